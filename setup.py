@@ -1,0 +1,47 @@
+from glob import glob
+
+from setuptools import find_packages, setup
+
+setup(
+    name="uav_vloc",
+    version="0.1.0",
+    description="Finds a drone on a satellite map, without GNSS.",
+    license="Apache-2.0",
+    python_requires=">=3.10",
+    packages=find_packages(include=["uav_vloc*"]),
+    package_data={"uav_vloc": ["py.typed", "nets/shipped/*"]},
+    data_files=[
+        ("share/ament_index/resource_index/packages", ["resource/uav_vloc"]),
+        ("share/uav_vloc", ["package.xml"]),
+        ("share/uav_vloc/launch", glob("launch/*.launch.py")),
+        ("share/uav_vloc/config", glob("config/*.*")),
+    ],
+    install_requires=[
+        "click>=8.0",
+        "huggingface_hub>=0.20",
+        "numpy>=1.21",
+        "onnx>=1.14",
+        "onnxruntime>=1.16",
+        "opencv-python-headless>=4.5",
+        "platformdirs>=2.5",
+        "pydantic>=2.0",
+        "pyproj>=3.3",
+        "pyyaml>=5.4",
+        "rasterio>=1.3",
+        "safetensors>=0.4",
+        "scipy>=1.8",
+        "threadpoolctl>=3.1",
+        "torch>=2.1",
+        "tqdm>=4.60",
+    ],
+    extras_require={
+        "tensorrt": ["pycuda"],
+        "test": ["hypothesis", "pytest"],
+    },
+    entry_points={
+        "console_scripts": [
+            "uav-vloc = uav_vloc.cli.main:main",
+            "localizer_node = uav_vloc.ros.localizer_node:main",
+        ]
+    },
+)

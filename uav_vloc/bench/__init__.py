@@ -1,0 +1,1 @@
+"""Our localiser beside its peers, in one run."""

@@ -1,0 +1,30 @@
+"""The `uav-vloc` command. Each command imports what it needs when it runs, to start fast."""
+
+import sys
+from typing import NoReturn
+
+import click
+
+from uav_vloc import __version__
+from uav_vloc.cli.common import say
+from uav_vloc.errors import InputError
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__)
+def cli() -> None:
+    """Find a drone on a satellite map, without GNSS."""
+
+
+def main(arguments: list[str] | None = None) -> None:
+    try:
+        cli.main(arguments, prog_name="uav-vloc")
+    except InputError as error:
+        _fail(str(error))
+    except OSError as error:
+        _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error))
+
+
+def _fail(message: str) -> NoReturn:
+    say("error: " + " ".join(message.split()))
+    sys.exit(1)

@@ -1,0 +1,55 @@
+"""Where things are cached, and how files are read, and written whole or not at all."""
+
+import os
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import platformdirs
+import yaml
+
+from uav_vloc.errors import InputError
+
+
+def cache_dir(kind: str) -> Path:
+    """The user's cache folder for one kind of thing, created on demand."""
+    root = os.environ.get("UAV_VLOC_CACHE") or platformdirs.user_cache_dir("uav_vloc")
+    folder = Path(root) / kind
+    folder.mkdir(parents=True, exist_ok=True)
+    return folder
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yields a draft file, with the same suffix, that takes the place of `path` on success."""
+    if path.exists() and not path.is_file():
+        raise InputError(f"{path}: is not a plain file; name a file to write")
+    target = path.resolve()
+    draft = target.with_name(f".{target.stem}.{secrets.token_hex(4)}{path.suffix}")
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        draft.touch()
+    except OSError as error:
+        raise InputError(f"{path}: cannot be written: {error.strerror}") from error
+    try:
+        yield draft
+        with draft.open("rb") as written:
+            os.fsync(written.fileno())
+        draft.replace(target)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def read_yaml_mapping(path: Path) -> dict[str, Any]:
+    """The names and values at the top of a YAML file."""
+    try:
+        content = yaml.safe_load(path.read_bytes())
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from error
+    except (yaml.YAMLError, ValueError, RecursionError) as error:
+        raise InputError(f"{path}: is not valid YAML: {' '.join(str(error).split())}") from error
+    if not isinstance(content, dict | None):
+        raise InputError(f"{path}: should hold lines of `name: value`")
+    return content or {}

@@ -1,0 +1,1 @@
+"""Frames, cameras, geodesy and heights: the one home of every convention."""

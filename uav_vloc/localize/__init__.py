@@ -1,0 +1,1 @@
+"""From a frame to a pose on the map, a file a step."""

@@ -1,0 +1,1 @@
+"""Rasters to a built map: imagery, descriptors and terrain on one metric grid."""

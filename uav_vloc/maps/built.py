@@ -1,0 +1,32 @@
+"""A built map, as the localiser reads it."""
+
+from dataclasses import dataclass
+
+from numpy.typing import NDArray
+
+from uav_vloc.geometry.geodesy import LocalGrid, PixelGrid
+from uav_vloc.maps.terrain import Terrain
+from uav_vloc.nets.layers import CELL_PX
+
+LEVEL_STEP = 2**0.5
+
+
+@dataclass(frozen=True)
+class Level:
+    """The map at one scale. H and W are multiples of CELL_PX; arrays may be memory-mapped."""
+
+    pixels: PixelGrid
+    bgra: NDArray  # (H, W, 4) uint8; alpha is 0 in holes and 255 elsewhere
+    descriptors: NDArray  # (H / CELL_PX, W / CELL_PX, C) float16; zero in holes
+
+    @property
+    def cells(self) -> PixelGrid:
+        return self.pixels.coarser(CELL_PX)
+
+
+@dataclass(frozen=True)
+class BuiltMap:
+    grid: LocalGrid
+    levels: tuple[Level, ...]  # finest first, each LEVEL_STEP coarser, from one top left corner
+    terrain: Terrain | None
+    weights_identity: str

@@ -1,0 +1,1 @@
+"""QATM and correlation: arrays in, scores out."""

@@ -1,0 +1,1 @@
+"""Each network once in torch, its weights, its export and the runners."""

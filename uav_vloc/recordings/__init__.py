@@ -1,0 +1,1 @@
+"""Flight folders, photos and video as one stream of frames, and tracks as files."""

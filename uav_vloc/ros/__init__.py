@@ -1,0 +1,1 @@
+"""The ROS 2 node: converts, calls and publishes. The only place that imports ROS."""

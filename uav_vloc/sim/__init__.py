@@ -1,0 +1,1 @@
+"""A generated world, and a camera that flies over it or over any raster."""
