@@ -1,6 +1,9 @@
 """Runs an ONNX graph on the processor."""
 
+import os
 from pathlib import Path
+
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 import onnxruntime
 
