@@ -1,0 +1,127 @@
+"""Whatever the user names as INPUT, as one stream of frames."""
+
+import logging
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from numpy.typing import NDArray
+
+from uav_vloc.errors import InputError
+from uav_vloc.geometry.camera import Camera
+from uav_vloc.localize.types import Frame, Telemetry
+from uav_vloc.recordings import photos, video
+from uav_vloc.recordings.calibration import read_camera
+from uav_vloc.recordings.flight import CAMERA, FRAMES, TELEMETRY, TRUTH
+from uav_vloc.recordings.telemetry import Sample, TelemetryLog, read_telemetry
+from uav_vloc.recordings.truth import Truth
+from uav_vloc.settings import Settings
+
+_BAG_SUFFIXES = {".bag", ".db3", ".mcap"}
+_log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Recording:
+    frames: Callable[[], Iterator[Frame]]  # each call starts again, decoding a frame at a time
+    count: int | None  # a video's is what its header states
+    truth: Truth | None
+    files: tuple[Path, ...]  # every file that is read
+
+
+def open_recording(path: Path, settings: Settings, camera_path: Path | None = None) -> Recording:
+    """Opens a flight folder, a folder of photos, a photo or a video, and checks what it can."""
+    try:
+        images, beside = _find_files(path)
+    except OSError as error:
+        raise InputError(f"{error.filename}: {error.strerror}") from error
+    if camera_path:
+        beside[CAMERA] = camera_path
+    gap_s = settings.max_telemetry_gap_s
+    files = (*images, *beside.values())
+
+    if images[0].suffix.lower() in photos.SUFFIXES:
+        first_bgr = next((bgr for bgr in map(photos.read_photo, images) if bgr is not None), None)
+        if first_bgr is None:
+            raise InputError(f"{path}: has no readable photo")
+        camera = _fitting_camera(beside.get(CAMERA), first_bgr)
+        samples = _row_a_photo(beside.get(TELEMETRY), len(images))
+        timed = any(time_s is not None for time_s, _ in samples)
+        truth = Truth(beside[TRUTH], gap_s, len(images), timed) if TRUTH in beside else None
+        return Recording(lambda: _photo_frames(images, camera, samples), len(images), truth, files)
+
+    clip = video.Video(images[0])
+    camera = _fitting_camera(beside.get(CAMERA), clip.first_bgr)
+    log = TelemetryLog(beside[TELEMETRY], gap_s, clip.duration_s) if TELEMETRY in beside else None
+    truth = Truth(beside[TRUTH], gap_s, None, True) if TRUTH in beside else None
+    return Recording(lambda: _video_frames(clip, camera, log), clip.count, truth, files)
+
+
+def _find_files(path: Path) -> tuple[list[Path], dict[str, Path]]:
+    """The photos or the one video, and the flight folder's other files by their usual names."""
+    if path.is_file():
+        _refuse_bag(path, [path])
+        if (path.parent / TELEMETRY).exists():
+            _log.warning("%s: %s is read only if you name the folder", path, TELEMETRY)
+        return [path], {}
+    entries = {e.name.lower(): e for e in sorted(path.iterdir()) if not e.name.startswith(".")}
+    beside = {name: entries[name] for name in (CAMERA, TELEMETRY, TRUTH) if name in entries}
+    videos = [entry for entry in entries.values() if entry.suffix.lower() in video.SUFFIXES]
+    images = (
+        (photos.list_photos(entries[FRAMES]) if FRAMES in entries else [])
+        or [entry for entry in videos if entry.stem.lower() == "video"][:1]
+        or photos.list_photos(path)
+    )
+    if not images and len(videos) > 1:
+        raise InputError(f"{path}: holds {len(videos)} videos; name one of them")
+    if not (images or videos):
+        _refuse_bag(path, list(entries.values()))
+        raise InputError(f"{path}: holds no photos, no {FRAMES}/ with photos, and no video")
+    return images or videos, beside
+
+
+def _refuse_bag(path: Path, files: list[Path]) -> None:
+    if any(_BAG_SUFFIXES.intersection(map(str.lower, file.suffixes[-2:])) for file in files):
+        raise InputError(f"{path}: ROS bags are not supported; play the bag to localizer_node")
+
+
+def _fitting_camera(path: Path | None, bgr: NDArray) -> Camera | None:
+    if path is None:
+        return None
+    camera = read_camera(path)
+    height_px, width_px = bgr.shape[:2]
+    if (camera.width_px, camera.height_px) != (width_px, height_px):
+        raise InputError(
+            f"{path}: is a calibration for {camera.width_px} x {camera.height_px} images, "
+            f"but the frames are {width_px} x {height_px}"
+        )
+    return camera
+
+
+def _row_a_photo(path: Path | None, count: int) -> list[Sample]:
+    if path is None:
+        return [(None, Telemetry())] * count
+    samples = read_telemetry(path)
+    if len(samples) != count:
+        raise InputError(
+            f"{path}: has {len(samples)} rows for {count} photos; each photo needs one row that "
+            "is not all empty"
+        )
+    return samples
+
+
+def _photo_frames(
+    paths: list[Path], camera: Camera | None, samples: list[Sample]
+) -> Iterator[Frame]:
+    for path, (time_s, telemetry) in zip(paths, samples, strict=True):
+        bgr = photos.read_photo(path)
+        if bgr is None:
+            _log.warning("%s: is unreadable or cut off", path)
+        yield Frame(bgr, time_s, camera, telemetry)
+
+
+def _video_frames(
+    clip: video.Video, camera: Camera | None, log: TelemetryLog | None
+) -> Iterator[Frame]:
+    for bgr, time_s in clip:
+        yield Frame(bgr, time_s, camera, log.at(time_s) if log else Telemetry())

@@ -1,0 +1,45 @@
+"""Photos: which files, in which order, and their pixels."""
+
+import re
+from pathlib import Path
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from uav_vloc.recordings.quiet import quiet_decoders
+
+SUFFIXES = {".jpg", ".jpeg", ".png", ".tif", ".tiff", ".bmp", ".webp", ".pgm", ".ppm", ".jp2"}
+# Calibration and mounting describe the sensor, so a viewer's EXIF rotation must not apply.
+_AS_RECORDED = cv2.IMREAD_COLOR | cv2.IMREAD_ANYDEPTH | cv2.IMREAD_IGNORE_ORIENTATION
+
+
+def list_photos(folder: Path) -> list[Path]:
+    """A folder's photos in natural order: 2.jpg before 10.jpg. A map beside them is not one."""
+    photos = [
+        path
+        for path in folder.iterdir()
+        if path.suffix.lower() in SUFFIXES
+        and not (path.name.startswith(".") or path.stem.lower() == "map" or path.is_dir())
+    ]
+    return sorted(photos, key=_natural_order)
+
+
+def read_photo(path: Path) -> NDArray[np.uint8] | None:
+    """(H, W, 3) BGR, or None if the file is unreadable or cut off."""
+    try:
+        with quiet_decoders():
+            bgr = cv2.imdecode(np.fromfile(path, np.uint8), _AS_RECORDED)
+    except (OSError, cv2.error):
+        return None
+    if bgr is None or bgr.dtype == np.uint8:
+        return bgr  # type: ignore[return-value]
+    levels = np.nan_to_num(bgr.astype(np.float32), posinf=0).clip(0)
+    # 10- and 12-bit sensors fill only the low end of a 16-bit file.
+    white = 2 ** max(int(levels.max()).bit_length(), 1) - 1
+    return np.rint(levels * (255 / white)).clip(0, 255).astype(np.uint8)
+
+
+def _natural_order(path: Path) -> tuple[list[str | int], str]:
+    parts = re.split(r"(\d+)", path.stem.casefold())
+    return [int(part) if index % 2 else part for index, part in enumerate(parts)], path.name

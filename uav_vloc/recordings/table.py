@@ -1,0 +1,126 @@
+"""CSV files of numbers: read as people and spreadsheets save them, written plainly."""
+
+import csv
+import difflib
+import io
+import logging
+import math
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from uav_vloc.errors import InputError
+from uav_vloc.files import replacing
+
+Row = dict[str, float]  # an unknown value is absent
+
+MAX_BYTES = 256 * 2**20
+_HEADER_WITHIN_LINES = 50
+_NO_VALUE = {"", "-", "na", "n/a", "#n/a", "null", "none"}
+_log = logging.getLogger(__name__)
+
+
+def read_table(path: Path, columns: Mapping[str, Sequence[str]]) -> list[Row]:
+    """The rows that hold anything. `columns` maps each name to words that people use in its place.
+
+    A column that looks meant as one of them is an error, and any other is ignored with a warning.
+    """
+    try:
+        if path.stat().st_size > MAX_BYTES:
+            raise InputError(f"is larger than the limit of {MAX_BYTES >> 20} MB")
+        lines = io.StringIO(path.read_text("utf-8-sig", errors="replace")).readlines()
+        start, separator = _find_header(lines, columns)
+        reader = csv.reader(lines[start:], delimiter=separator, skipinitialspace=True)
+        names = [_plain(cell) for cell in next(reader)]
+        ignored = _ignored_names(names, columns)
+        numbered = ((start + reader.line_num, cells) for cells in reader)
+        rows = list(_parse(numbered, names, columns))
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from error
+    except (InputError, csv.Error) as error:
+        raise InputError(f"{path}: {error}") from None
+    if not rows:
+        raise InputError(f"{path}: has no rows below its header")
+    if ignored:
+        _log.warning("%s: ignoring the columns %s", path, ", ".join(ignored))
+    return rows
+
+
+@contextmanager
+def writing_table(
+    path: Path, columns: Sequence[str]
+) -> Iterator[Callable[[Mapping[str, object]], object]]:
+    """Yields a function that writes a row; None and absent values become empty cells."""
+    with replacing(path) as draft, draft.open("w", encoding="utf-8", newline="") as file:
+        writer = csv.DictWriter(file, columns, lineterminator="\n")
+        writer.writeheader()
+        yield writer.writerow
+
+
+def _plain(name: str) -> str:
+    """Turns " Yaw (deg)" into "yaw_deg"."""
+    return "_".join(re.findall(r"[^\W_]+", name.lower().replace("°", " deg")))
+
+
+def _find_header(lines: list[str], columns: Mapping[str, Sequence[str]]) -> tuple[int, str]:
+    """The line and separator that give the most known names."""
+    known = {
+        (index, separator): sum(_plain(cell) in columns for cell in line.split(separator))
+        for index, line in enumerate(lines[:_HEADER_WITHIN_LINES])
+        for separator in ",;\t|"
+    }
+    if not any(known.values()):
+        raise InputError(f"should be a UTF-8 CSV file with a header naming {', '.join(columns)}")
+    return max(known, key=known.__getitem__)
+
+
+def _ignored_names(names: list[str], columns: Mapping[str, Sequence[str]]) -> list[str]:
+    for name in columns:
+        if names.count(name) > 1:
+            raise InputError(f"has two columns named {name}")
+    # Columns that share their words stand in for each other, as the kinds of height do.
+    given = [columns[name] for name in names if name in columns]
+    absent = [name for name, words in columns.items() if words and words not in given]
+    ignored = [name for name in names if name and name not in columns]
+    for name in ignored:
+        meant = [known for known in absent if set(name.split("_")) & set(columns[known])]
+        meant = meant or difflib.get_close_matches(name, absent, n=1, cutoff=0.8)
+        if meant:
+            raise InputError(
+                f"unknown column {name!r}: name it {' or '.join(meant)}, with values in that "
+                "unit, or remove it"
+            )
+    return ignored
+
+
+def _parse(
+    numbered: Iterable[tuple[int, list[str]]],
+    names: list[str],
+    columns: Mapping[str, Sequence[str]],
+) -> Iterator[Row]:
+    width = max(index for index, name in enumerate(names) if name) + 1
+    decimal_marks: set[str] = set()
+    for line, cells in numbered:
+        cells = [cell.strip() for cell in cells]
+        if not any(cells) or cells[0].startswith("#"):
+            continue
+        if len(cells) < width or any(cells[width:]):
+            raise InputError(f"line {line} has {len(cells)} cells, but the header names {width}")
+        row = {}
+        for name, cell in zip(names, cells, strict=False):
+            if name not in columns or cell.lower() in _NO_VALUE:
+                continue
+            try:
+                value = float(cell.replace(",", ".").replace("\N{MINUS SIGN}", "-"))
+            except ValueError:
+                raise InputError(f"line {line}: {name} is {cell!r}, not a plain number") from None
+            decimal_marks.update(mark for mark in ".," if mark in cell)
+            if len(decimal_marks) > 1:  # one of them may separate thousands
+                raise InputError(
+                    f"line {line}: {name} is {cell!r}, but other numbers have another decimal "
+                    "mark; use one, and no thousands separator"
+                )
+            if math.isfinite(value):
+                row[name] = value
+        yield row

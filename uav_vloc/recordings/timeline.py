@@ -1,0 +1,103 @@
+"""Telemetry that arrives at its own times, looked up at a frame's time."""
+
+import math
+from bisect import bisect_left, bisect_right
+
+from uav_vloc.geometry.heights import Datum
+from uav_vloc.localize.types import Telemetry
+
+
+class Series:
+    """One quantity against time. Samples may come in any order; of two at one time, the later wins.
+
+    `lowest_deg` marks an angle: it turns the short way round, within 360 degrees from there.
+    """
+
+    def __init__(
+        self, max_gap_s: float, keep_s: float | None = None, lowest_deg: float | None = None
+    ) -> None:
+        self._max_gap_s, self._keep_s, self._lowest_deg = max_gap_s, keep_s, lowest_deg
+        self._times_s: list[float] = []
+        self._values: list[float] = []
+        self._last_added_s = 0.0
+
+    def __len__(self) -> int:
+        return len(self._times_s)
+
+    def clear(self) -> None:
+        self._times_s.clear()
+        self._values.clear()
+
+    def add(self, time_s: float, value: float | None) -> None:
+        if value is None or not (math.isfinite(time_s) and math.isfinite(value)):
+            return
+        same = slice(bisect_left(self._times_s, time_s), bisect_right(self._times_s, time_s))
+        self._times_s[same], self._values[same] = [time_s], [value]
+        if self._keep_s is not None:
+            # It takes two stamps in a row to move the window, so one wild stamp erases nothing.
+            early_s, late_s = sorted((self._last_added_s, time_s))
+            start = bisect_left(self._times_s, early_s - self._keep_s)
+            end = bisect_right(self._times_s, late_s + self._keep_s)
+            for samples in (self._times_s, self._values):
+                del samples[end:], samples[:start]
+        self._last_added_s = time_s
+
+    def at(self, time_s: float) -> float | None:
+        """The value at a time, or None if no sample lies within the gap allowed."""
+        after = bisect_left(self._times_s, time_s)
+        around = slice(max(after - 1, 0), after + 1)
+        times_s, values = self._times_s[around], self._values[around]
+        ages_s = [abs(time_s - sample_s) for sample_s in times_s]
+        if not any(age_s <= self._max_gap_s for age_s in ages_s):
+            return None
+        if len(values) == 1 or not min(ages_s) or sum(ages_s) > 2 * self._max_gap_s:
+            return self._wrapped(values[ages_s.index(min(ages_s))])
+        step = values[1] - values[0]
+        if self._lowest_deg is not None:
+            step = math.remainder(step, 360)
+        return self._wrapped(values[0] + step * ages_s[0] / sum(ages_s))
+
+    def _wrapped(self, value: float) -> float:
+        lowest = self._lowest_deg
+        if lowest is None or lowest <= value < lowest + 360:
+            return value
+        return (value - lowest) % 360 + lowest
+
+
+class Timeline:
+    """Attitude, tilt and height. `keep_s` is how much history to keep. Not thread-safe."""
+
+    def __init__(self, max_gap_s: float, keep_s: float | None = None) -> None:
+        self._roll, self._pitch, self._tilt = (Series(max_gap_s, keep_s, -180) for _ in range(3))
+        self._yaw = Series(max_gap_s, keep_s, 0)
+        self._height = Series(max_gap_s, keep_s)
+        self._datum = Datum.GROUND
+        self._all = (self._roll, self._pitch, self._yaw, self._tilt, self._height)
+
+    def add_attitude(
+        self, time_s: float, roll_deg: float | None, pitch_deg: float | None, yaw_deg: float | None
+    ) -> None:
+        self._roll.add(time_s, roll_deg)
+        self._pitch.add(time_s, pitch_deg)
+        self._yaw.add(time_s, yaw_deg)
+
+    def add_tilt(self, time_s: float, tilt_deg: float | None) -> None:
+        self._tilt.add(time_s, tilt_deg)
+
+    def add_height(self, time_s: float, height_m: float | None, datum: Datum) -> None:
+        """Heights above another datum are forgotten: the two cannot be interpolated."""
+        if datum is not self._datum and height_m is not None and math.isfinite(time_s + height_m):
+            self._height.clear()
+            self._datum = datum
+        self._height.add(time_s, height_m)
+
+    def clear(self) -> None:
+        for series in self._all:
+            series.clear()
+
+    def at(self, time_s: float) -> Telemetry:
+        """What never reported is None. What has, but not near this time, is None and stale."""
+        values = [series.at(time_s) for series in self._all]
+        stale = any(value is None and len(s) for value, s in zip(values, self._all, strict=True))
+        roll_deg, pitch_deg, yaw_deg, tilt_deg, height_m = values
+        return Telemetry(roll_deg, pitch_deg, yaw_deg, tilt_deg, height_m, self._datum, stale)

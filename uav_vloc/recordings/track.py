@@ -1,0 +1,51 @@
+"""track.csv: the localiser's answer for each frame."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from uav_vloc.localize.types import Fix, Refusal
+from uav_vloc.recordings.table import writing_table
+
+COLUMNS = (
+    *("frame", "time_s", "status", "reason", "lat_deg", "lon_deg", "height_agl_m", "yaw_deg"),
+    *("cov_ee_m2", "cov_en_m2", "cov_nn_m2", "latency_ms"),
+)
+
+
+@contextmanager
+def writing_track(
+    path: Path,
+) -> Iterator[Callable[[int, float | None, Fix | Refusal, float], None]]:
+    """Yields write(frame_index, time_s, answer, latency_ms). The file appears only on success."""
+    with writing_table(path, COLUMNS) as write_row:
+
+        def write(
+            frame_index: int, time_s: float | None, answer: Fix | Refusal, latency_ms: float
+        ) -> None:
+            write_row(
+                {
+                    "frame": frame_index,
+                    "time_s": None if time_s is None else round(float(time_s), 6),
+                    "latency_ms": f"{latency_ms:.2f}",
+                    **_answer_cells(answer),
+                }
+            )
+
+        yield write
+
+
+def _answer_cells(answer: Fix | Refusal) -> dict[str, str]:
+    if isinstance(answer, Refusal):
+        return {"status": "lost", "reason": answer.value}
+    covariance_m2 = answer.covariance_enu_m2
+    return {
+        "status": "fix",
+        "lat_deg": f"{answer.lat_deg:.8f}",
+        "lon_deg": f"{answer.lon_deg:.8f}",
+        "height_agl_m": "" if answer.height_agl_m is None else f"{answer.height_agl_m:.2f}",
+        "yaw_deg": f"{round(answer.yaw_deg, 2) % 360:.2f}",
+        "cov_ee_m2": f"{covariance_m2[0, 0]:.6g}",
+        "cov_en_m2": f"{covariance_m2[0, 1]:.6g}",
+        "cov_nn_m2": f"{covariance_m2[1, 1]:.6g}",
+    }
