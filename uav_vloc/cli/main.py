@@ -7,6 +7,8 @@ import click
 
 from uav_vloc import __version__
 from uav_vloc.cli.common import say
+from uav_vloc.cli.map import map_group
+from uav_vloc.cli.train import train
 from uav_vloc.errors import InputError
 
 
@@ -14,6 +16,10 @@ from uav_vloc.errors import InputError
 @click.version_option(__version__)
 def cli() -> None:
     """Find a drone on a satellite map, without GNSS."""
+
+
+for command in (map_group, train):
+    cli.add_command(command)
 
 
 def main(arguments: list[str] | None = None) -> None:

@@ -13,6 +13,7 @@ from tqdm import trange
 from uav_vloc.files import replacing
 from uav_vloc.nets.layers import CELL_PX
 from uav_vloc.nets.vgg import Descriptor
+from uav_vloc.recordings.places import Place
 from uav_vloc.train.augment import Pair, make_pair
 
 _BATCH = 12
@@ -20,10 +21,11 @@ _BATCH = 12
 _PATCHES = ((1, 512), (3, 192), (7, 64))
 _TARGET_SIGMA_CELLS = 0.45
 _CHECKPOINT_STEPS = 250
+_BFLOAT16 = bool(getattr(torch.cpu, "_is_avx512_bf16_supported", bool)())
 
 
-def train_thin(places: Sequence[Sequence[NDArray]], steps: int, checkpoint: Path) -> Descriptor:
-    """Trains on places given as co-registered BGR images, resuming from the checkpoint if any."""
+def train_thin(places: Sequence[Place], steps: int, checkpoint: Path) -> Descriptor:
+    """Resumes from the checkpoint if there is one."""
     torch.manual_seed(0)
     model = _with_batch_norm(Descriptor(imagenet=False))
     log_sharpness = nn.Parameter(torch.log(torch.tensor([14.0, 22.0, 36.0])))
@@ -38,8 +40,9 @@ def train_thin(places: Sequence[Sequence[NDArray]], steps: int, checkpoint: Path
         model.load_state_dict(state["model"])
         optimiser.load_state_dict(state["optimiser"])
         done = state["step"]
+    images = [[np.ascontiguousarray(d[..., :3]) for d in place.dates_bgra] for place in places]
     # Slightly more than in proportion to area: large rasters repeat less within themselves.
-    share = np.array([dates[0].size for dates in places], float) ** 1.5
+    share = np.array([dates[0].size for dates in images], float) ** 1.5
     progress = trange(done, steps, initial=done, total=steps, desc="training", mininterval=5)
     mean_loss = 0.0
     for step in progress:
@@ -47,7 +50,7 @@ def train_thin(places: Sequence[Sequence[NDArray]], steps: int, checkpoint: Path
         turn_deg = rng.uniform(0, 360)  # shared, so that parallel streets are hard negatives
         chosen = rng.choice(len(places), _BATCH, p=share / share.sum())
         loss = _loss(
-            model, [make_pair(places[i], turn_deg, rng) for i in chosen], log_sharpness, rng
+            model, [make_pair(images[i], turn_deg, rng) for i in chosen], log_sharpness, rng
         )
         for group in optimiser.param_groups:
             group["lr"] = 4e-3 * min((step + 1) / 100, 1.0, (steps - step) / (0.6 * steps))
@@ -85,8 +88,9 @@ def _loss(
     model: Descriptor, pairs: Sequence[Pair], log_sharpness: Tensor, rng: np.random.Generator
 ) -> Tensor:
     """Cross-entropy of where each view patch lies, over every position in every map crop."""
-    maps = model(_stack([pair.map_input for pair in pairs]))
-    views = model(_stack([pair.view_input for pair in pairs]))
+    with torch.autocast("cpu", enabled=_BFLOAT16):
+        maps = model(_stack([pair.map_input for pair in pairs])).float()
+        views = model(_stack([pair.view_input for pair in pairs])).float()
     valid = np.stack([pair.view_valid[2::CELL_PX, 2::CELL_PX] for pair in pairs])
     map_from_view_px = np.stack([pair.map_from_view_px for pair in pairs])
     total = torch.zeros(())
@@ -100,7 +104,9 @@ def _loss(
             (row[:, None] + span)[:, :, None],
             (column[:, None] + span)[:, None],
         ].permute(0, 3, 1, 2)
-        logits = nn.functional.conv2d(maps, patches * (sharpness / side**2)).permute(0, 2, 3, 1)
+        with torch.autocast("cpu", enabled=_BFLOAT16):
+            logits = nn.functional.conv2d(maps, patches * (sharpness / side**2))
+        logits = logits.float().permute(0, 2, 3, 1)
         middle_px = (CELL_PX * side - 1) / 2
         view_px = np.stack(
             [column * CELL_PX + middle_px, row * CELL_PX + middle_px, 0 * row + 1], 1

@@ -1,0 +1,103 @@
+"""Fills in a map's imagery: the finest level from the rasters, each other from the one before."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import IO
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from uav_vloc.geometry.geodesy import LocalGrid, PixelGrid
+from uav_vloc.maps.disk import DiskArray, whole_pages, windows
+from uav_vloc.maps.plan import Source
+from uav_vloc.maps.raster import common_stretch, read_strips
+from uav_vloc.maps.resample import Layer, resample, unweighted, weighted
+
+_WINDOW_PX = 512
+_FILTER_REACH_PX = 10
+
+Advance = Callable[[int], object]  # told of each batch of pixels done
+
+
+@dataclass(frozen=True)
+class Tile:
+    """A raster as it is decoded to scratch space: averaged in boxes to about the map's scale."""
+
+    source: Source
+    grid: LocalGrid
+    box_xy: NDArray
+
+    @classmethod
+    def of(cls, source: Source, grid: LocalGrid, pixel_m: float) -> "Tile":
+        ratios = pixel_m / source.place.pixel_sides_m()
+        # A box aliases, so it leaves the last step to a proper filter.
+        return cls(source, grid, np.maximum(1, ratios // 1.5).astype(int))
+
+    @property
+    def shape(self) -> tuple[int, int, int]:
+        height, width = -(-np.array(self.source.place.shape) // self.box_xy[::-1])
+        return int(height), int(width), 4
+
+    @property
+    def scratch_bytes(self) -> int:
+        return whole_pages(int(np.prod(self.shape)))
+
+    def to_pixels(self, east_north_m: NDArray) -> NDArray:
+        return (self.source.place.to_pixels(self.grid, east_north_m) + 0.5) / self.box_xy - 0.5
+
+
+def warp_tiles(
+    tiles: Sequence[Tile], scratch: IO[bytes], pixels: PixelGrid, out: DiskArray, advance: Advance
+) -> None:
+    """Where tiles overlap the finest shows, and of equals the first."""
+    stretch = common_stretch([tile.source.path for tile in tiles])
+    scratch.truncate(sum(tile.scratch_bytes for tile in tiles))
+    layers, lows, highs, offset = [], [], [], 0
+    for tile in sorted(tiles, key=lambda tile: tile.source.pixel_m):
+        decoded = DiskArray(scratch, offset, tile.shape, "u1")
+        offset = decoded.end
+        box_x, box_y = tile.box_xy.tolist()
+        for top, strip in read_strips(tile.source.path, stretch, box_y):
+            decoded.write(top // box_y, 0, _box_means(strip, box_x, box_y))
+            advance(strip.shape[0] * strip.shape[1])
+        layers.append(Layer(decoded, tile.to_pixels))
+        outline = pixels.to_pixels(tile.source.place.outline_east_north_m(tile.grid))
+        reach_px = _FILTER_REACH_PX * max(1, tile.source.pixel_m / pixels.pixel_m)
+        lows.append(outline.min(axis=0) - reach_px)
+        highs.append(outline.max(axis=0) + reach_px)
+    low, high = np.array(lows), np.array(highs)
+    for rows, columns in windows(out.shape, _WINDOW_PX):
+        near = ((low < (columns.stop, rows.stop)) & (high > (columns.start, rows.start))).all(1)
+        _fill([layers[i] for i in np.flatnonzero(near)], pixels, out, rows, columns, advance)
+
+
+def shrink(finer: Layer, pixels: PixelGrid, out: DiskArray, advance: Advance) -> None:
+    for rows, columns in windows(out.shape, _WINDOW_PX):
+        _fill([finer], pixels, out, rows, columns, advance)
+
+
+def _fill(
+    layers: Sequence[Layer],
+    pixels: PixelGrid,
+    out: DiskArray,
+    rows: slice,
+    columns: slice,
+    advance: Advance,
+) -> None:
+    shape = (rows.stop - rows.start, columns.stop - columns.start)
+    if layers:
+        bgra = resample(layers, pixels.shifted(columns.start, rows.start), shape)
+        if bgra.any():
+            out.write(rows.start, columns.start, bgra)
+    advance(shape[0] * shape[1])
+
+
+def _box_means(bgra: NDArray, box_x: int, box_y: int) -> NDArray:
+    if box_x == box_y == 1:
+        return bgra
+    height, width = bgra.shape[:2]
+    padded = cv2.copyMakeBorder(bgra, 0, -height % box_y, 0, -width % box_x, cv2.BORDER_CONSTANT)
+    size = (padded.shape[1] // box_x, padded.shape[0] // box_y)
+    means = cv2.resize(weighted(padded), size, interpolation=cv2.INTER_AREA)
+    return unweighted(means, means[..., 3] > 0, means[..., 3] * 255)

@@ -1,0 +1,139 @@
+"""The one file that holds a built map. docs/maps.md gives the layout."""
+
+import shutil
+import struct
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO
+
+from pydantic import BaseModel, PositiveInt, ValidationError
+
+from uav_vloc.errors import InputError
+from uav_vloc.files import replacing
+from uav_vloc.geometry.geodesy import LocalGrid, PixelGrid
+from uav_vloc.maps.built import BuiltMap, Level
+from uav_vloc.maps.disk import DiskArray, whole_pages
+from uav_vloc.maps.terrain import Terrain
+from uav_vloc.nets.layers import CELL_PX
+
+MAGIC = b"UAVVLMAP"
+FORMAT_VERSION = 1
+# Magic, version, header bytes, file bytes, CRC-32 of all that follows.
+_PREFIX = struct.Struct("<8sIIQI")
+
+
+class Plane(BaseModel):
+    pixels: PixelGrid
+    shape: tuple[PositiveInt, PositiveInt]  # rows, columns
+
+
+class Header(BaseModel):
+    grid: LocalGrid
+    weights_identity: str
+    channels: PositiveInt
+    levels: list[Plane]
+    terrain: Plane | None
+
+
+@dataclass(frozen=True)
+class Arrays:
+    bgra: list[DiskArray]
+    descriptors: list[DiskArray]
+    terrain: DiskArray | None
+    file_bytes: int
+
+
+def is_map_file(path: Path) -> bool:
+    if not path.is_file():
+        return False
+    try:
+        with path.open("rb") as file:
+            return file.read(len(MAGIC)) == MAGIC
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from error
+
+
+@contextmanager
+def writing_map(path: Path, header: Header, scratch_bytes: int = 0) -> Iterator[Arrays]:
+    """Yields the arrays to fill in. The map appears at `path` whole, or not at all."""
+    text = header.model_dump_json().encode()
+    with replacing(path) as draft, draft.open("r+b") as file:
+        arrays = _lay_out(file, header, len(text))
+        needed, free = arrays.file_bytes + scratch_bytes, shutil.disk_usage(draft).free
+        if needed > free:
+            raise InputError(
+                f"{path}: building it needs {needed / 1e6:,.0f} MB of disk, "
+                f"and {free / 1e6:,.0f} MB are free"
+            )
+        file.truncate(arrays.file_bytes)
+        file.seek(_PREFIX.size)
+        file.write(text)
+        yield arrays
+        prefix = _PREFIX.pack(MAGIC, FORMAT_VERSION, len(text), arrays.file_bytes, _crc(file))
+        file.seek(0)
+        file.write(prefix)
+
+
+@contextmanager
+def reading_map(path: Path) -> Iterator[tuple[Header, Arrays]]:
+    """Yields the content of a map file, after checking all of it."""
+    damaged = InputError(f"{path}: this built map is cut off or damaged; copy or build it again")
+    with path.open("rb") as file:
+        prefix = file.read(_PREFIX.size)
+        if len(prefix) < _PREFIX.size or not prefix.startswith(MAGIC):
+            raise damaged
+        _, version, text_bytes, file_bytes, crc = _PREFIX.unpack(prefix)
+        if version != FORMAT_VERSION:
+            raise InputError(
+                f"{path}: has map format {version}, and this uav_vloc reads {FORMAT_VERSION}; "
+                "build the map again, or use the uav_vloc that built it"
+            )
+        if not text_bytes < file_bytes == path.stat().st_size or _crc(file) != crc:
+            raise damaged
+        file.seek(_PREFIX.size)
+        try:
+            header = Header.model_validate_json(file.read(text_bytes))
+        except ValidationError:
+            raise damaged from None
+        arrays = _lay_out(file, header, text_bytes)
+        if arrays.file_bytes != file_bytes:
+            raise damaged
+        yield header, arrays
+
+
+def read_map(path: Path) -> BuiltMap:
+    """A map file, memory-mapped, with the descriptors that it was built with."""
+    with reading_map(path) as (header, arrays):
+        planes = zip(header.levels, arrays.bgra, arrays.descriptors, strict=True)
+        levels = tuple(Level(p.pixels, bgra.mapped(), cells.mapped()) for p, bgra, cells in planes)
+        terrain = None
+        if header.terrain and arrays.terrain:
+            terrain = Terrain(header.terrain.pixels, arrays.terrain.mapped())
+        return BuiltMap(header.grid, levels, terrain, header.weights_identity)
+
+
+def _lay_out(file: IO[bytes], header: Header, text_bytes: int) -> Arrays:
+    end = whole_pages(_PREFIX.size + text_bytes)
+
+    def place(shape: tuple[int, ...], dtype: str) -> DiskArray:
+        nonlocal end
+        array = DiskArray(file, end, shape, dtype)
+        end = array.end
+        return array
+
+    shapes = [level.shape for level in header.levels]
+    bgra = [place((*shape, 4), "u1") for shape in shapes]
+    descriptors = [place((h // CELL_PX, w // CELL_PX, header.channels), "<f2") for h, w in shapes]
+    terrain = place(header.terrain.shape, "<f4") if header.terrain else None
+    return Arrays(bgra, descriptors, terrain, end)
+
+
+def _crc(file: IO[bytes]) -> int:
+    file.seek(_PREFIX.size)
+    crc = 0
+    while chunk := file.read(2**20):
+        crc = zlib.crc32(chunk, crc)
+    return crc

@@ -1,0 +1,163 @@
+"""Any raster as 8-bit colour with holes, in its own pixels."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+from rasterio.enums import ColorInterp, Compression, MaskFlags
+from rasterio.io import DatasetReader
+from rasterio.windows import Window
+
+from uav_vloc.errors import InputError
+from uav_vloc.maps import blanks
+from uav_vloc.maps.dataset import opened
+from uav_vloc.maps.georeference import Georeference, UnreferencedError
+
+MAX_WHOLE_PX = 500_000_000
+_STRIP_PX = 2_000_000
+_STRETCH_SAMPLES = 1_000_000
+_STRETCH_PERCENTILES = (0.1, 99.9)
+
+Stretch = tuple[float, float]  # the values that become black and white
+
+
+def read_bgra(path: Path) -> NDArray[np.uint8]:
+    """The whole raster as (H, W, 4); alpha is 0 in holes and 255 elsewhere."""
+    with opened(path) as dataset:
+        height, width = dataset.shape
+    if height * width > MAX_WHOLE_PX:
+        raise InputError(f"{path}: {width} x {height} is over the {MAX_WHOLE_PX:,} pixel limit")
+    bgra = np.empty((height, width, 4), np.uint8)
+    for top, strip in read_strips(path, common_stretch([path])):
+        bgra[top : top + len(strip)] = strip
+    return bgra
+
+
+def pixel_lat_lon_deg(path: Path, x: float, y: float) -> tuple[float, float] | None:
+    """WGS 84 of a pixel, (0, 0) being the top left one's centre. None if unreferenced."""
+    with opened(path) as dataset:
+        try:
+            lon_deg, lat_deg = Georeference.of(dataset, path).to_lon_lat_deg((x, y)).tolist()
+        except UnreferencedError:
+            return None
+    return lat_deg, (lon_deg + 180) % 360 - 180
+
+
+def common_stretch(paths: Sequence[Path]) -> Stretch:
+    """One linear stretch for all the rasters that are not 8-bit, so that tiles match."""
+    areas_px = {}
+    for path in paths:
+        with opened(path) as dataset:
+            if _needs_stretch(dataset):
+                areas_px[path] = dataset.width * dataset.height
+    step = max(1, round((sum(areas_px.values()) / _STRETCH_SAMPLES) ** 0.5))
+    samples = [np.empty(0)]
+    for path in areas_px:
+        with opened(path) as dataset:
+            shape = (-(-dataset.height // step), -(-dataset.width // step))
+            values, holes, nodata = _read_values(dataset, path, out_shape=shape)
+        black, white = _pure(values)
+        samples.append(values[:, ~(holes | nodata | black | white)].ravel())
+    sample = np.concatenate(samples)
+    low, high = np.percentile(sample, _STRETCH_PERCENTILES) if sample.size else (0, 1)
+    return (float(low), float(high)) if high > low else (float(low) - 1, float(low) + 1)
+
+
+def read_strips(path: Path, stretch: Stretch, multiple: int = 1) -> Iterator[tuple[int, NDArray]]:
+    """Yields (top row, BGRA rows) in order: the one way that PNG and JPEG read in linear time.
+
+    Each strip but the last has a multiple of `multiple` rows.
+    """
+    with opened(path) as dataset:
+        height, width = dataset.shape
+        rows = -(-max(2 * blanks.CONTEXT_PX, _STRIP_PX // width) // multiple) * multiple
+        for top in range(0, height, rows):
+            first = max(0, top - blanks.CONTEXT_PX)
+            last = min(height, top + rows + blanks.CONTEXT_PX)
+            yield top, _read_rows(dataset, path, stretch, first, last)[top - first :][:rows]
+
+
+def _read_rows(
+    dataset: DatasetReader, path: Path, stretch: Stretch, first: int, last: int
+) -> NDArray:
+    window = Window(0, first, dataset.width, last - first)
+    values, holes, nodata = _read_values(dataset, path, window=window)
+    bgra = np.empty((*holes.shape, 4), np.uint8)
+    for channel in range(3):
+        plane = values[channel % len(values)]
+        if _needs_stretch(dataset):
+            plane = np.clip(np.where(holes, stretch[0], plane), *stretch).astype(np.float32)
+            plane = np.rint((plane - stretch[0]) * (255 / (stretch[1] - stretch[0])))
+        bgra[..., channel] = plane
+
+    rim = np.zeros_like(holes)
+    rim[:, [0, -1]] = True
+    rim[0] |= first == 0
+    rim[-1] |= last == dataset.height
+    black, white = _pure(values)
+    # Deep shadow and glare hit a nodata value of black or white by chance, in specks.
+    holes |= nodata & ~(black | white)
+    holes |= blanks.blank_patches(nodata, blanks.NODATA_AREA_PX, rim)
+    lossy = dataset.driver == "JPEG" or dataset.profile.get("compress") == Compression.jpeg.name
+    for pure, level, area_px in (
+        (black, 0, blanks.BLACK_AREA_PX),
+        (white, 255, blanks.WHITE_AREA_PX),
+    ):
+        blank = blanks.blank_patches(pure, area_px, rim)
+        if lossy and blank.any():
+            distance = (bgra[..., :3] ^ np.uint8(level)).max(axis=2)
+            blank = blanks.with_ringing(blank, distance <= blanks.RINGING_LEVELS)
+        holes |= blank
+    bgra[..., 3] = ~holes * np.uint8(255)
+    return bgra
+
+
+def _read_values(
+    dataset: DatasetReader, path: Path, **where: object
+) -> tuple[NDArray, NDArray, NDArray]:
+    """Blue, green, red or grey planes (3 or 1, H, W); the masked pixels; those equal to nodata."""
+    bands = _colour_bands(dataset)
+    if dataset.dtypes[bands[0] - 1].startswith("complex"):
+        raise InputError(f"{path}: holds complex numbers, not imagery")
+    values = dataset.read(bands, **where)
+    holes = ~np.isfinite(values).all(axis=0)
+    nodata = np.zeros_like(holes)
+    if (value := dataset.nodatavals[bands[0] - 1]) is not None:
+        nodata = (values == value).all(axis=0)
+    flags = dataset.mask_flag_enums[bands[0] - 1]
+    if MaskFlags.per_dataset in flags and MaskFlags.alpha not in flags:
+        holes |= dataset.read_masks(bands[0], **where) == 0
+    if ColorInterp.alpha in dataset.colorinterp:
+        # Only zero is a hole: the near infrared band of an RGBN file is often labelled alpha.
+        holes |= dataset.read(dataset.colorinterp.index(ColorInterp.alpha) + 1, **where) == 0
+    if dataset.colorinterp[bands[0] - 1] == ColorInterp.palette:
+        try:
+            palette = dataset.colormap(bands[0])
+        except ValueError:
+            raise InputError(f"{path}: has palette indices but no palette") from None
+        table = np.array([*palette.values(), (0, 0, 0, 0)], np.uint8).T[[2, 1, 0, 3]]
+        colours = table.take(values[0].astype(np.intp), axis=1, mode="clip")
+        values = colours[:3]
+        holes |= (colours[3] == 0) & ~nodata
+    return values, holes, nodata
+
+
+def _colour_bands(dataset: DatasetReader) -> list[int]:
+    roles = dataset.colorinterp
+    named = (ColorInterp.blue, ColorInterp.green, ColorInterp.red)
+    if all(role in roles for role in named):
+        return [roles.index(role) + 1 for role in named]
+    bands = [band for band, role in enumerate(roles, 1) if role != ColorInterp.alpha] or [1]
+    return bands[2::-1] if len(bands) >= 3 else bands[:1]
+
+
+def _needs_stretch(dataset: DatasetReader) -> bool:
+    index = _colour_bands(dataset)[0] - 1
+    return dataset.dtypes[index] != "uint8" and dataset.colorinterp[index] != ColorInterp.palette
+
+
+def _pure(values: NDArray) -> tuple[NDArray, NDArray]:
+    """The black and the white pixels, judged before any stretch can clip ground to them."""
+    top = np.iinfo(values.dtype).max if np.issubdtype(values.dtype, np.integer) else np.inf
+    return (values == 0).all(axis=0), (values == top).all(axis=0)

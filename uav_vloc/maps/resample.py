@@ -1,0 +1,94 @@
+"""Sharp, antialiased resampling of imagery with holes, from any number of layers."""
+
+import math
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+from scipy.interpolate import RectBivariateSpline
+
+from uav_vloc.geometry.geodesy import PixelGrid
+from uav_vloc.maps.disk import DiskArray
+
+_LOBES = 3
+_REMAP_REACH_PX = 5
+
+
+@dataclass(frozen=True)
+class Layer:
+    bgra: DiskArray  # alpha is the share of a pixel that is known
+    to_pixels: Callable[[NDArray], NDArray]  # from (..., 2) east, north
+
+
+def resample(layers: Iterable[Layer], pixels: PixelGrid, shape: tuple[int, int]) -> NDArray:
+    """(H, W, 4) uint8 on `pixels`. Where layers overlap, the first one shows.
+
+    Colour and weight are filtered alike and summed over layers before they are divided. So
+    holes add no black, and abutting tiles give what one raster would.
+    """
+    total = np.zeros((*shape, 4), np.float32)
+    open_ = np.ones(shape, np.uint8)
+    for layer in layers:
+        sample = _sample(layer, pixels, shape)
+        if sample is not None:
+            cv2.add(total, sample, dst=total, mask=open_)
+            open_[np.abs(sample[..., 3] - 1) < 1e-4] = 0
+            if not open_.any():
+                break
+    return unweighted(total, total[..., 3] > 0.5, 255)
+
+
+def weighted(bgra: NDArray) -> NDArray[np.float32]:
+    """Colour times weight, and a weight from 0 to 1."""
+    result = bgra.astype(np.float32)
+    weight = result[..., 3] / 255
+    result *= weight[..., None]
+    result[..., 3] = weight
+    return result
+
+
+def unweighted(total: NDArray, valid: NDArray, alpha: NDArray | int) -> NDArray[np.uint8]:
+    """The inverse of `weighted`, with zero where not `valid`."""
+    colour = total * (valid / np.maximum(total[..., 3], 1e-6))[..., None]
+    colour[..., 3] = valid * alpha
+    return cv2.convertScaleAbs(np.maximum(colour, 0))
+
+
+def _sample(layer: Layer, pixels: PixelGrid, shape: tuple[int, int]) -> NDArray | None:
+    # Projections are smooth: a lattice and a spline give every pixel for a few calls.
+    knots_y, knots_x = (np.linspace(-0.5, side - 0.5, 5) for side in shape)
+    lattice = layer.to_pixels(pixels.to_east_north_m(np.dstack(np.meshgrid(knots_x, knots_y))))
+    along_x = (lattice[2, -1] - lattice[2, 0]) / shape[1]
+    along_y = (lattice[-1, 2] - lattice[0, 2]) / shape[0]
+    kernels = [_low_pass(step) for step in np.hypot(along_x, along_y)]
+    reach = np.array([len(kernel) // 2 + _REMAP_REACH_PX for kernel in kernels])
+    # The filter spreads a layer beyond its own edge, and that part belongs in the sum.
+    size = np.array(layer.bgra.shape[1::-1])
+    low = np.maximum(np.floor(lattice.min(axis=(0, 1))) - reach, -reach).astype(int)
+    high = np.minimum(np.ceil(lattice.max(axis=(0, 1))) + reach, size + reach).astype(int)
+    start, stop = np.maximum(low, 0), np.minimum(high, size)
+    if (stop <= start).any():
+        return None
+    bgra = layer.bgra.read(slice(start[1], stop[1]), slice(start[0], stop[0]))
+    if not bgra[..., 3].any():
+        return None
+    (left, top), (right, bottom) = start - low, high - stop
+    source = weighted(cv2.copyMakeBorder(bgra, top, bottom, left, right, cv2.BORDER_CONSTANT))
+    source = cv2.sepFilter2D(source, -1, kernels[0], kernels[1], borderType=cv2.BORDER_CONSTANT)
+    x, y = (
+        RectBivariateSpline(knots_y, knots_x, values)(*map(np.arange, shape)).astype(np.float32)
+        for values in np.moveaxis(lattice - low, -1, 0)
+    )
+    return cv2.remap(source, x, y, cv2.INTER_LANCZOS4)
+
+
+def _low_pass(step_px: float) -> NDArray:
+    """A Lanczos kernel that removes what samples `step_px` apart cannot hold."""
+    if step_px < 1.02:
+        return np.ones(1)
+    reach = math.floor(_LOBES * step_px)
+    x = np.arange(-reach, reach + 1) / step_px
+    kernel = np.sinc(x) * np.sinc(x / _LOBES)
+    return kernel / kernel.sum()
