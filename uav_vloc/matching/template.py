@@ -1,0 +1,42 @@
+"""Scores for each place where a template's cells (h, w, C) fit inside an image's (H, W, C).
+
+A score map is (H - h + 1, W - w + 1), indexed by the template's top left cell.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from uav_vloc.matching.qatm import BETA, best_log_quality
+
+_TINY = 1e-6
+
+
+def standardised(
+    template_cells: NDArray, image_cells: NDArray
+) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
+    """QATM's pre-processing: each channel to mean 0 and spread 1 over both, then unit cells."""
+    both = template_cells, image_cells
+    count = sum(cells.shape[0] * cells.shape[1] for cells in both)
+    mean = sum(cells.sum((0, 1), np.float64) for cells in both) / count
+    template, image = (np.subtract(cells, mean, dtype=np.float32) for cells in both)
+    squares = (np.einsum("yxc,yxc->yc", c, c).sum(0, np.float64) for c in (template, image))
+    spread = np.sqrt(sum(squares) / count).astype(np.float32)
+    for cells in (template, image):
+        cells /= np.maximum(spread, _TINY)  # some channels never fire
+        cells /= np.maximum(np.sqrt(np.einsum("yxc,yxc->yx", cells, cells)), _TINY)[..., None]
+    return template, image
+
+
+def qatm_heat(template_cells: NDArray, image_cells: NDArray, beta: float = BETA) -> NDArray:
+    """QATM as published: the sum, over the window, of each image cell's best match quality D.
+
+    Cells are at most 1 long, as `standardised` leaves them.
+    """
+    height, width, channels = template_cells.shape
+    log_quality = best_log_quality(
+        template_cells.reshape(-1, channels), image_cells.reshape(-1, channels), beta
+    )
+    quality = np.exp(log_quality, dtype=np.float64).reshape(image_cells.shape[:2])
+    sums = np.pad(quality, ((1, 0), (1, 0))).cumsum(0).cumsum(1)
+    columns = sums[height:] - sums[:-height]
+    return columns[:, width:] - columns[:, :-width]

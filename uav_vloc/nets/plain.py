@@ -1,0 +1,51 @@
+"""ImageNet's VGG-16 as published, with no projection: the features of QATM and of `match`."""
+
+from dataclasses import dataclass
+from itertools import product
+
+import numpy as np
+from numpy.typing import NDArray
+
+from uav_vloc.nets.layers import POOL, VGG16, receptive_field_px, stride_px
+from uav_vloc.nets.runner import Runner, open_runner
+from uav_vloc.nets.weights import vgg_graph
+from uav_vloc.settings import Settings
+
+_MEAN_RGB = 255 * np.array([0.485, 0.456, 0.406], np.float32)
+_SPREAD_RGB = 255 * np.array([0.229, 0.224, 0.225], np.float32)
+_WINDOW_PX = 512  # with its margins, within every runner's limit
+
+
+@dataclass(frozen=True)
+class PlainVgg:
+    runner: Runner
+    layer: int  # as nets.layers numbers them
+
+    @classmethod
+    def open(cls, layer: int, settings: Settings) -> "PlainVgg":
+        return cls(open_runner(vgg_graph(layer, settings), settings), layer)
+
+    @property
+    def stride_px(self) -> int:
+        return stride_px(self.layer)
+
+    def cells(self, bgr: NDArray) -> NDArray[np.float32]:
+        """Maps (H, W, 3) grey levels to the layer's output, (H // stride, W // stride, C).
+
+        Windows overlap by what a cell can see, so the result is that of one pass.
+        """
+        stride = self.stride_px
+        rows, columns = (side // stride for side in bgr.shape[:2])
+        channels = next(width for width in VGG16[self.layer - 1 :: -1] if width != POOL)
+        cells = np.empty((rows, columns, channels), np.float32)
+        step = _WINDOW_PX // stride
+        margin = -(-receptive_field_px(self.layer) // (2 * stride))
+        for row, column in product(range(0, rows, step), range(0, columns, step)):
+            top, left = max(row - margin, 0), max(column - margin, 0)
+            bottom, right = row + step + margin, column + step + margin
+            window = bgr[top * stride : bottom * stride, left * stride : right * stride]
+            rgb = (window[..., ::-1].astype(np.float32) - _MEAN_RGB) / _SPREAD_RGB
+            output = self.runner(np.ascontiguousarray(rgb.transpose(2, 0, 1)[None]))[0]
+            inner = output[:, row - top :, column - left :][:, :step, :step]
+            cells[row : row + step, column : column + step] = inner.transpose(1, 2, 0)
+        return cells
