@@ -18,6 +18,7 @@ setup(
     ],
     install_requires=[
         "click>=8.0",
+        "filelock>=3.6",
         "huggingface_hub>=0.20",
         "numpy>=1.21",
         "onnx>=1.14",
