@@ -7,7 +7,9 @@ import click
 
 from uav_vloc import __version__
 from uav_vloc.cli.common import say
+from uav_vloc.cli.locate import locate
 from uav_vloc.cli.map import map_group
+from uav_vloc.cli.match import match
 from uav_vloc.cli.train import train
 from uav_vloc.errors import InputError
 
@@ -18,7 +20,7 @@ def cli() -> None:
     """Find a drone on a satellite map, without GNSS."""
 
 
-for command in (map_group, train):
+for command in (locate, map_group, match, train):
     cli.add_command(command)
 
 

@@ -5,6 +5,7 @@ from itertools import product
 
 import numpy as np
 from numpy.typing import NDArray
+from tqdm import tqdm
 
 from uav_vloc.nets.layers import POOL, VGG16, receptive_field_px, stride_px
 from uav_vloc.nets.runner import Runner, open_runner
@@ -14,6 +15,11 @@ from uav_vloc.settings import Settings
 _MEAN_RGB = 255 * np.array([0.485, 0.456, 0.406], np.float32)
 _SPREAD_RGB = 255 * np.array([0.229, 0.224, 0.225], np.float32)
 _WINDOW_PX = 512  # with its margins, within every runner's limit
+
+
+def cells_shape(image_shape: tuple[int, ...], layer: int) -> tuple[int, int, int]:
+    channels = next(width for width in reversed(VGG16[:layer]) if width != POOL)
+    return image_shape[0] // stride_px(layer), image_shape[1] // stride_px(layer), channels
 
 
 @dataclass(frozen=True)
@@ -35,12 +41,11 @@ class PlainVgg:
         Windows overlap by what a cell can see, so the result is that of one pass.
         """
         stride = self.stride_px
-        rows, columns = (side // stride for side in bgr.shape[:2])
-        channels = next(width for width in VGG16[self.layer - 1 :: -1] if width != POOL)
-        cells = np.empty((rows, columns, channels), np.float32)
+        cells = np.empty(cells_shape(bgr.shape, self.layer), np.float32)
         step = _WINDOW_PX // stride
         margin = -(-receptive_field_px(self.layer) // (2 * stride))
-        for row, column in product(range(0, rows, step), range(0, columns, step)):
+        corners = list(product(*(range(0, side, step) for side in cells.shape[:2])))
+        for row, column in tqdm(corners, "VGG-16", leave=False, disable=None, delay=2):
             top, left = max(row - margin, 0), max(column - margin, 0)
             bottom, right = row + step + margin, column + step + margin
             window = bgr[top * stride : bottom * stride, left * stride : right * stride]

@@ -10,8 +10,6 @@ from numpy.typing import NDArray
 from uav_vloc.recordings.quiet import quiet_decoders
 
 SUFFIXES = {".jpg", ".jpeg", ".png", ".tif", ".tiff", ".bmp", ".webp", ".pgm", ".ppm", ".jp2"}
-# Calibration and mounting describe the sensor, so a viewer's EXIF rotation must not apply.
-_AS_RECORDED = cv2.IMREAD_COLOR | cv2.IMREAD_ANYDEPTH | cv2.IMREAD_IGNORE_ORIENTATION
 
 
 def list_photos(folder: Path) -> list[Path]:
@@ -25,11 +23,17 @@ def list_photos(folder: Path) -> list[Path]:
     return sorted(photos, key=_natural_order)
 
 
-def read_photo(path: Path) -> NDArray[np.uint8] | None:
-    """(H, W, 3) BGR, or None if the file is unreadable or cut off."""
+def read_photo(path: Path, *, upright: bool = False) -> NDArray[np.uint8] | None:
+    """(H, W, 3) BGR, or None if the file is unreadable or cut off.
+
+    Calibration and mounting describe the sensor, so EXIF's rotation applies only if `upright`.
+    """
+    flags = cv2.IMREAD_COLOR | cv2.IMREAD_ANYDEPTH
+    if not upright:
+        flags |= cv2.IMREAD_IGNORE_ORIENTATION
     try:
         with quiet_decoders():
-            bgr = cv2.imdecode(np.fromfile(path, np.uint8), _AS_RECORDED)
+            bgr = cv2.imdecode(np.fromfile(path, np.uint8), flags)
     except (OSError, cv2.error):
         return None
     if bgr is None or bgr.dtype == np.uint8:

@@ -1,0 +1,128 @@
+"""Finds a picture of an object in an image, at the same scale and the same way up."""
+
+import math
+from dataclasses import dataclass
+from functools import cache, partial
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from uav_vloc.errors import InputError
+from uav_vloc.matching.template import (
+    correlation_heat,
+    qatm_heat,
+    standardised,
+    summit_xy,
+    z_scored,
+)
+from uav_vloc.nets.layers import layer_for_template
+from uav_vloc.nets.plain import PlainVgg, cells_shape
+from uav_vloc.settings import Settings
+
+MIN_SIDE_PX = 4
+MAX_FEATURE_GB = 1.7
+MAX_QATM_PAIRS = 5 * 10**9
+_COPY_NCC = 0.99
+
+
+@dataclass(frozen=True)
+class Match:
+    x: int  # of the box's top left pixel, from 0
+    y: int
+    w: int
+    h: int
+    score: float  # on the method's own scale
+    heat: NDArray  # the score of each position of the box
+    stride_px: int  # between those positions
+
+
+def _ncc(template_grey: NDArray, image_grey: NDArray) -> NDArray:
+    return cv2.matchTemplate(image_grey, template_grey, cv2.TM_CCOEFF_NORMED)
+
+
+def _mean_quality(template: NDArray, image: NDArray) -> NDArray:
+    return qatm_heat(template, image) / math.prod(template.shape[:2])
+
+
+def _fused(template: NDArray, image: NDArray) -> NDArray:
+    return z_scored(qatm_heat(template, image)) + z_scored(correlation_heat(template, image))
+
+
+_CELL_SCORES = {"fused": _fused, "correlation": correlation_heat, "qatm": _mean_quality}
+METHODS = (*_CELL_SCORES, "ncc")
+
+
+class Finder:
+    def __init__(self, settings: Settings) -> None:
+        self._network = cache(partial(PlainVgg.open, settings=settings))
+
+    def find(self, template_bgr: NDArray, image_bgr: NDArray, method: str) -> Match:
+        """The best place, whether or not the object is there. `method` is one of METHODS."""
+        template_grey, image_grey = (
+            cv2.cvtColor(bgr, cv2.COLOR_BGR2GRAY) for bgr in (template_bgr, image_bgr)
+        )
+        _check_pictures(template_grey, image_grey)
+        if method == "ncc":
+            heat, stride_px = _ncc(template_grey, image_grey), 1
+        else:
+            layer = layer_for_template(min(template_grey.shape))
+            _check_cost(template_grey.shape, image_grey.shape, layer, method)
+            network = self._network(layer)
+            cells = network.cells(template_bgr), network.cells(image_bgr)
+            heat = _CELL_SCORES[method](*standardised(*cells, overwrite=True))
+            stride_px = network.stride_px
+        height, width = template_grey.shape
+        x, y = (round(cell * stride_px) for cell in summit_xy(heat))
+        score = float(heat.max())
+        # A cut-out of this very image is placed to the pixel. Cells can miss a small one: theirs
+        # see padding where the image's see the surroundings.
+        if method == "fused" and (ncc := _ncc(template_grey, image_grey)).max() >= _COPY_NCC:
+            y, x = divmod(int(ncc.argmax()), ncc.shape[1])
+            score = float(heat[y // stride_px, x // stride_px])
+        # Cells leave out the template's last few pixels, which must fit too.
+        x, y = min(x, image_grey.shape[1] - width), min(y, image_grey.shape[0] - height)
+        return Match(x, y, width, height, score, heat, stride_px)
+
+
+def draw_heat(image_bgr: NDArray, match: Match) -> NDArray:
+    """The image, each pixel coloured by the score of the box centred there, and the best box."""
+    levels = cv2.normalize(match.heat, np.empty(0), 0, 255, cv2.NORM_MINMAX, cv2.CV_8U)
+    stride = match.stride_px
+    to_centres = np.array([[stride, 0, (match.w - 1) / 2], [0, stride, (match.h - 1) / 2]])
+    colours = cv2.applyColorMap(
+        cv2.warpAffine(levels, to_centres, image_bgr.shape[1::-1]), cv2.COLORMAP_INFERNO
+    )
+    picture = cv2.addWeighted(colours, 0.7, image_bgr, 0.3, 0)
+    thickness = 1 + max(image_bgr.shape) // 1000
+    return cv2.rectangle(picture, (match.x, match.y, match.w, match.h), (0, 255, 0), thickness)
+
+
+def _check_pictures(template_grey: NDArray, image_grey: NDArray) -> None:
+    (height, width), (rows, columns) = template_grey.shape, image_grey.shape
+    if min(height, width) < MIN_SIDE_PX:
+        raise InputError(f"the template, {width} x {height}, is under {MIN_SIDE_PX} px a side")
+    if height > rows or width > columns:
+        raise InputError(
+            f"the template, {width} x {height}, does not fit in the image, {columns} x {rows}; "
+            "the template comes first"
+        )
+    for name, grey in (("template", template_grey), ("image", image_grey)):
+        if grey.min() == grey.max():
+            raise InputError(f"the {name} is blank: every pixel is equally bright")
+
+
+def _check_cost(template: tuple[int, ...], image: tuple[int, ...], layer: int, method: str) -> None:
+    template_shape, image_shape = cells_shape(template, layer), cells_shape(image, layer)
+    gigabytes = 4e-9 * (math.prod(template_shape) + math.prod(image_shape))
+    if gigabytes > MAX_FEATURE_GB:
+        raise InputError(
+            f"their features would take {gigabytes:.2f} GB, over the limit of {MAX_FEATURE_GB} GB; "
+            "crop the image, or use the method ncc"
+        )
+    pairs = math.prod(template_shape[:2] + image_shape[:2])
+    if method != "correlation" and pairs > MAX_QATM_PAIRS:
+        raise InputError(
+            f"QATM would compare {pairs:,} pairs of cells, over the limit of {MAX_QATM_PAIRS:,}; "
+            "crop them, or use the method correlation"
+        )
