@@ -24,6 +24,7 @@ _GDAL_OPTIONS = {
     # Without these two, a cut-off JPEG or PNG reads as a whole one.
     "GDAL_ERROR_ON_LIBJPEG_WARNING": True,
     "GDAL_PNG_WHOLE_IMAGE_OPTIM": False,
+    "GDAL_DISABLE_READDIR_ON_OPEN": True,  # or each tile's opening lists all the others
     "GDAL_CACHEMAX": 128 * 2**20,
 }
 
@@ -31,8 +32,9 @@ _GDAL_OPTIONS = {
 @contextmanager
 def opened(path: Path) -> Iterator[DatasetReader]:
     """The raster, once it and all that it refers to are known to be local files."""
-    source_files(path)
     with _opened(path) as dataset:
+        if dataset.driver == "VRT":
+            source_files(path)
         if not dataset.count:
             raise InputError(f"{path}: holds several rasters or none; extract the one to use")
         yield dataset
@@ -46,8 +48,8 @@ def source_files(path: Path) -> list[Path]:
         raster = pending.pop()
         with _opened(raster) as dataset:
             names, is_vrt = dataset.files, dataset.driver == "VRT"
-        if raster.with_suffix(".prj").is_file():
-            found[raster.with_suffix(".prj").resolve()] = None
+        if prj := prj_file(raster):
+            found[prj.resolve()] = None
         for name in names:
             file = Path(name)
             if not file.is_file():
@@ -56,6 +58,11 @@ def source_files(path: Path) -> list[Path]:
                 pending.append(file)
             found[file.resolve()] = None
     return list(found)
+
+
+def prj_file(raster: Path) -> Path | None:
+    """The coordinate system that goes with a world file. GDAL does not look for it."""
+    return next(filter(Path.is_file, map(raster.with_suffix, (".prj", ".PRJ"))), None)
 
 
 @contextmanager

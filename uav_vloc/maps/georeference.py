@@ -12,6 +12,7 @@ from rasterio.io import DatasetReader
 
 from uav_vloc.errors import InputError
 from uav_vloc.geometry.geodesy import LocalGrid, offset_east_north_m
+from uav_vloc.maps.dataset import prj_file
 
 
 class UnreferencedError(InputError):
@@ -37,10 +38,9 @@ class Georeference:
             if dataset.gcps[0] or dataset.rpcs:
                 raise UnreferencedError(f"{path}: has only control points; rectify it by gdalwarp")
             raise UnreferencedError(f"{path}: is not georeferenced, and has no world file")
-        prj = path.with_suffix(".prj")
         if dataset.crs:
             system = _system(dataset.crs.to_wkt(version="WKT2_2019"), str(path))
-        elif prj.is_file():
+        elif prj := prj_file(path):
             system = _system(prj.read_text("utf-8-sig", "replace"), str(prj))
         elif crs:
             system = _system(crs, f"--crs {crs}")

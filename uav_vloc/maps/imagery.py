@@ -1,5 +1,6 @@
 """Fills in a map's imagery: the finest level from the rasters, each other from the one before."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import IO
@@ -9,9 +10,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from uav_vloc.geometry.geodesy import LocalGrid, PixelGrid
+from uav_vloc.maps.dataset import opened
 from uav_vloc.maps.disk import DiskArray, whole_pages, windows
 from uav_vloc.maps.plan import Source
-from uav_vloc.maps.raster import common_stretch, read_strips
+from uav_vloc.maps.raster import Stretch, read_strips, stretch_of, stretch_sample
 from uav_vloc.maps.resample import Layer, resample, unweighted, weighted
 
 _WINDOW_PX = 512
@@ -51,16 +53,17 @@ def warp_tiles(
     tiles: Sequence[Tile], scratch: IO[bytes], pixels: PixelGrid, out: DiskArray, advance: Advance
 ) -> None:
     """Where tiles overlap the finest shows, and of equals the first."""
-    stretch = common_stretch([tile.source.path for tile in tiles])
+    stretch = _common_stretch([tile.source for tile in tiles])
     scratch.truncate(sum(tile.scratch_bytes for tile in tiles))
     layers, lows, highs, offset = [], [], [], 0
     for tile in sorted(tiles, key=lambda tile: tile.source.pixel_m):
         decoded = DiskArray(scratch, offset, tile.shape, "u1")
         offset = decoded.end
         box_x, box_y = tile.box_xy.tolist()
-        for top, strip in read_strips(tile.source.path, stretch, box_y):
-            decoded.write(top // box_y, 0, _box_means(strip, box_x, box_y))
-            advance(strip.shape[0] * strip.shape[1])
+        with opened(tile.source.path) as dataset:
+            for top, strip in read_strips(dataset, stretch, box_y):
+                decoded.write(top // box_y, 0, _box_means(strip, box_x, box_y))
+                advance(strip.shape[0] * strip.shape[1])
         layers.append(Layer(decoded, tile.to_pixels))
         outline = pixels.to_pixels(tile.source.place.outline_east_north_m(tile.grid))
         reach_px = _FILTER_REACH_PX * max(1, tile.source.pixel_m / pixels.pixel_m)
@@ -75,6 +78,15 @@ def warp_tiles(
 def shrink(finer: Layer, pixels: PixelGrid, out: DiskArray, advance: Advance) -> None:
     for rows, columns in windows(out.shape, _WINDOW_PX):
         _fill([finer], pixels, out, rows, columns, advance)
+
+
+def _common_stretch(sources: Sequence[Source]) -> Stretch:
+    total_px = sum(math.prod(source.place.shape) for source in sources)
+    samples = []
+    for source in sources:
+        with opened(source.path) as dataset:
+            samples.append(stretch_sample(dataset, total_px))
+    return stretch_of(samples)
 
 
 def _fill(

@@ -1,6 +1,6 @@
 """Any raster as 8-bit colour with holes, in its own pixels."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import numpy as np
@@ -26,11 +26,12 @@ def read_bgra(path: Path) -> NDArray[np.uint8]:
     """The whole raster as (H, W, 4); alpha is 0 in holes and 255 elsewhere."""
     with opened(path) as dataset:
         height, width = dataset.shape
-    if height * width > MAX_WHOLE_PX:
-        raise InputError(f"{path}: {width} x {height} is over the {MAX_WHOLE_PX:,} pixel limit")
-    bgra = np.empty((height, width, 4), np.uint8)
-    for top, strip in read_strips(path, common_stretch([path])):
-        bgra[top : top + len(strip)] = strip
+        if height * width > MAX_WHOLE_PX:
+            raise InputError(f"{path}: {width} x {height} is over the {MAX_WHOLE_PX:,} pixel limit")
+        stretch = stretch_of([stretch_sample(dataset, height * width)])
+        bgra = np.empty((height, width, 4), np.uint8)
+        for top, strip in read_strips(dataset, stretch):
+            bgra[top : top + len(strip)] = strip
     return bgra
 
 
@@ -44,45 +45,42 @@ def pixel_lat_lon_deg(path: Path, x: float, y: float) -> tuple[float, float] | N
     return lat_deg, (lon_deg + 180) % 360 - 180
 
 
-def common_stretch(paths: Sequence[Path]) -> Stretch:
-    """One linear stretch for all the rasters that are not 8-bit, so that tiles match."""
-    areas_px = {}
-    for path in paths:
-        with opened(path) as dataset:
-            if _needs_stretch(dataset):
-                areas_px[path] = dataset.width * dataset.height
-    step = max(1, round((sum(areas_px.values()) / _STRETCH_SAMPLES) ** 0.5))
-    samples = [np.empty(0)]
-    for path in areas_px:
-        with opened(path) as dataset:
-            shape = (-(-dataset.height // step), -(-dataset.width // step))
-            values, holes, nodata = _read_values(dataset, path, out_shape=shape)
-        black, white = _pure(values)
-        samples.append(values[:, ~(holes | nodata | black | white)].ravel())
-    sample = np.concatenate(samples)
+def stretch_sample(dataset: DatasetReader, total_px: int) -> NDArray:
+    """Values of ground, from one of a set of rasters `total_px` in area. Empty if it is 8-bit."""
+    if not _needs_stretch(dataset):
+        return np.empty(0)
+    step = max(1, round((total_px / _STRETCH_SAMPLES) ** 0.5))
+    shape = (-(-dataset.height // step), -(-dataset.width // step))
+    values, holes, nodata = _read_values(dataset, out_shape=shape)
+    black, white = _pure(values)
+    return values[:, ~(holes | nodata | black | white)].ravel()
+
+
+def stretch_of(samples: Iterable[NDArray]) -> Stretch:
+    """One linear stretch for all the rasters sampled, so that tiles match."""
+    sample = np.concatenate(list(samples))
     low, high = np.percentile(sample, _STRETCH_PERCENTILES) if sample.size else (0, 1)
     return (float(low), float(high)) if high > low else (float(low) - 1, float(low) + 1)
 
 
-def read_strips(path: Path, stretch: Stretch, multiple: int = 1) -> Iterator[tuple[int, NDArray]]:
+def read_strips(
+    dataset: DatasetReader, stretch: Stretch, multiple: int = 1
+) -> Iterator[tuple[int, NDArray]]:
     """Yields (top row, BGRA rows) in order: the one way that PNG and JPEG read in linear time.
 
     Each strip but the last has a multiple of `multiple` rows.
     """
-    with opened(path) as dataset:
-        height, width = dataset.shape
-        rows = -(-max(2 * blanks.CONTEXT_PX, _STRIP_PX // width) // multiple) * multiple
-        for top in range(0, height, rows):
-            first = max(0, top - blanks.CONTEXT_PX)
-            last = min(height, top + rows + blanks.CONTEXT_PX)
-            yield top, _read_rows(dataset, path, stretch, first, last)[top - first :][:rows]
+    height, width = dataset.shape
+    rows = -(-max(2 * blanks.CONTEXT_PX, _STRIP_PX // width) // multiple) * multiple
+    for top in range(0, height, rows):
+        first = max(0, top - blanks.CONTEXT_PX)
+        last = min(height, top + rows + blanks.CONTEXT_PX)
+        yield top, _read_rows(dataset, stretch, first, last)[top - first :][:rows]
 
 
-def _read_rows(
-    dataset: DatasetReader, path: Path, stretch: Stretch, first: int, last: int
-) -> NDArray:
+def _read_rows(dataset: DatasetReader, stretch: Stretch, first: int, last: int) -> NDArray:
     window = Window(0, first, dataset.width, last - first)
-    values, holes, nodata = _read_values(dataset, path, window=window)
+    values, holes, nodata = _read_values(dataset, window=window)
     bgra = np.empty((*holes.shape, 4), np.uint8)
     for channel in range(3):
         plane = values[channel % len(values)]
@@ -99,7 +97,7 @@ def _read_rows(
     # Deep shadow and glare hit a nodata value of black or white by chance, in specks.
     holes |= nodata & ~(black | white)
     holes |= blanks.blank_patches(nodata, blanks.NODATA_AREA_PX, rim)
-    lossy = dataset.driver == "JPEG" or dataset.profile.get("compress") == Compression.jpeg.name
+    lossy = dataset.driver == "JPEG" or dataset.compression == Compression.jpeg
     for pure, level, area_px in (
         (black, 0, blanks.BLACK_AREA_PX),
         (white, 255, blanks.WHITE_AREA_PX),
@@ -113,13 +111,11 @@ def _read_rows(
     return bgra
 
 
-def _read_values(
-    dataset: DatasetReader, path: Path, **where: object
-) -> tuple[NDArray, NDArray, NDArray]:
+def _read_values(dataset: DatasetReader, **where: object) -> tuple[NDArray, NDArray, NDArray]:
     """Blue, green, red or grey planes (3 or 1, H, W); the masked pixels; those equal to nodata."""
     bands = _colour_bands(dataset)
     if dataset.dtypes[bands[0] - 1].startswith("complex"):
-        raise InputError(f"{path}: holds complex numbers, not imagery")
+        raise InputError(f"{dataset.name}: holds complex numbers, not imagery")
     values = dataset.read(bands, **where)
     holes = ~np.isfinite(values).all(axis=0)
     nodata = np.zeros_like(holes)
@@ -135,7 +131,7 @@ def _read_values(
         try:
             palette = dataset.colormap(bands[0])
         except ValueError:
-            raise InputError(f"{path}: has palette indices but no palette") from None
+            raise InputError(f"{dataset.name}: has palette indices but no palette") from None
         table = np.array([*palette.values(), (0, 0, 0, 0)], np.uint8).T[[2, 1, 0, 3]]
         colours = table.take(values[0].astype(np.intp), axis=1, mode="clip")
         values = colours[:3]
