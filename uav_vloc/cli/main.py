@@ -7,6 +7,7 @@ import click
 
 from uav_vloc import __version__
 from uav_vloc.cli.common import say
+from uav_vloc.cli.demo import demo
 from uav_vloc.cli.locate import locate
 from uav_vloc.cli.map import map_group
 from uav_vloc.cli.match import match
@@ -20,7 +21,7 @@ def cli() -> None:
     """Find a drone on a satellite map, without GNSS."""
 
 
-for command in (locate, map_group, match, train):
+for command in (demo, locate, map_group, match, train):
     cli.add_command(command)
 
 

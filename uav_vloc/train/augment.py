@@ -79,6 +79,8 @@ def _weather(bgr: NDArray, rng: np.random.Generator) -> NDArray:
     size = len(bgr)
     if rng.random() < 0.5:
         bgr = _recolour(bgr, rng)
+    if rng.random() < 0.15:
+        bgr = _cover(bgr, rng)
     if rng.random() < 0.25:  # the shadows of things outside the picture
         shade = np.clip((_smooth_noise(size, int(rng.integers(4, 14)), rng) - 0.7) * 6, 0, 1)
         bgr = bgr * (1 - rng.uniform(0.2, 0.6) * shade[..., None])
@@ -99,6 +101,15 @@ def _recolour(bgr: NDArray, rng: np.random.Generator) -> NDArray:
     phase = rng.uniform(0, 2 * np.pi, (3, 1)).astype("f")
     tints = (rng.normal(0, 1, (1, 3)) + rng.normal(0, 0.4, (3, 3))) * rng.uniform(0.02, 0.13)
     return bgr + cv2.transform(np.sin(cv2.transform(bgr, np.hstack([waves, phase]))), tints)
+
+
+def _cover(bgr: NDArray, rng: np.random.Generator) -> NDArray:
+    """Lays snow, or a crop of any shade, on the greener or browner part of the ground."""
+    hue = np.array([[-1, 1, 0]]) + rng.normal(0, 0.6) * np.array([[0, 1, -1]])
+    leafy = cv2.transform(cv2.blur(bgr, (3, 3)), hue) * rng.choice([1, 1, -1])
+    share = np.clip((leafy - leafy.mean()) / (leafy.std() + 1e-3) + rng.uniform(0, 1), 0, 1)
+    colour = (rng.uniform(0.15, 1.0) + rng.normal(0, 0.06, 3)).astype("f")
+    return bgr + (share * rng.uniform(0.3, 0.8)).astype("f")[..., None] * (colour - bgr)
 
 
 def _rim(size: int, rng: np.random.Generator) -> NDArray:

@@ -1,6 +1,7 @@
 """Which ground trains the descriptor, and which is kept back to calibrate the localiser."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from uav_vloc.recordings.places import Place
 
@@ -22,4 +23,4 @@ def split(places: Sequence[Place]) -> tuple[list[Place], list[Place]]:
 
 
 def _columns(place: Place, columns: slice) -> Place:
-    return Place(place.paths, tuple(bgra[:, columns] for bgra in place.dates_bgra))
+    return replace(place, dates_bgra=tuple(bgra[:, columns] for bgra in place.dates_bgra))

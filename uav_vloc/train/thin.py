@@ -20,6 +20,7 @@ _BATCH = 12
 # Side in cells, and patches drawn a step. Cells serve QATM; larger patches serve correlation.
 _PATCHES = ((1, 512), (3, 192), (7, 64))
 _TARGET_SIGMA_CELLS = 0.45
+_DRIFT_WEIGHT = 2.0
 _CHECKPOINT_STEPS = 250
 _BFLOAT16 = bool(getattr(torch.cpu, "_is_avx512_bf16_supported", bool)())
 
@@ -28,7 +29,7 @@ def train_thin(places: Sequence[Place], steps: int, checkpoint: Path) -> Descrip
     """Resumes from the checkpoint if there is one."""
     torch.manual_seed(0)
     model = _with_batch_norm(Descriptor(imagenet=False))
-    log_sharpness = nn.Parameter(torch.log(torch.tensor([14.0, 22.0, 36.0])))
+    log_sharpness = nn.Parameter(torch.log(torch.tensor([10.0, 16.0, 26.0])))
     model.register_parameter("log_sharpness", log_sharpness)
     decayed = [p for p in model.parameters() if p.ndim > 1]
     others = [p for p in model.parameters() if p.ndim == 1]
@@ -119,7 +120,9 @@ def _loss(
         target = along[:, 1, :, None] * along[:, 0, None, :]
         own = logits[sample, :, :, np.arange(count)]
         total = total + (logits.flatten(0, 2).logsumexp(0) - (own * target).sum((1, 2))).mean()
-    return total / len(_PATCHES)
+    # Zero mean, so that a hole in the map scores as wrong ground does, and no worse.
+    drift = sum(cells.mean((0, 2, 3)).square().sum() for cells in (maps, views))
+    return total / len(_PATCHES) + _DRIFT_WEIGHT * drift
 
 
 def _stack(images: Sequence[NDArray]) -> Tensor:

@@ -1,0 +1,31 @@
+"""`uav-vloc demo`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from uav_vloc.cli.common import PATH, say, with_settings
+from uav_vloc.cli.locate import run
+from uav_vloc.errors import InputError
+
+if TYPE_CHECKING:
+    from uav_vloc.settings import Settings
+
+_FRAMES = 120
+
+
+@click.command()
+@click.option("--out", default="demo", show_default=True, type=PATH, metavar="DIR")
+@with_settings
+def demo(out: Path, settings: "Settings") -> None:
+    """Fly over a synthetic world, and locate the flight on a map of it from another year."""
+    from uav_vloc.recordings.demo import MAP, demo_flight
+
+    flight, track, picture = out / "flight", out / "track.csv", out / "track.png"
+    for result in (track, picture):
+        if result.exists() and not flight.exists():
+            raise InputError(f"{result}: is not an earlier demo's; name another folder with --out")
+    say("This world is synthetic: its figures say nothing of accuracy over real ground.")
+    demo_flight(flight, _FRAMES)
+    run(flight, flight / MAP, track, settings, picture=picture)

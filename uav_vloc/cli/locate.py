@@ -1,0 +1,72 @@
+"""`uav-vloc locate`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from uav_vloc.cli.common import PATH, say, with_settings
+from uav_vloc.errors import InputError
+
+if TYPE_CHECKING:
+    from uav_vloc.settings import Settings
+
+
+@click.command()
+@click.argument("source", metavar="INPUT", type=PATH)
+@click.option("--map", "map_path", required=True, type=PATH, metavar="MAP_OR_RASTER")
+@click.option("--out", required=True, type=PATH, metavar="track.csv", help="A row a frame.")
+@click.option("--independent", is_flag=True, help="Treat each frame alone.")
+@click.option("--camera", type=PATH, metavar="camera.yaml", help="A ROS calibration.")
+@click.option("--picture", type=PATH, metavar="track.png", help="Draw the track on the map.")
+@with_settings
+def locate(
+    source: Path,
+    map_path: Path,
+    out: Path,
+    independent: bool,
+    camera: Path | None,
+    picture: Path | None,
+    settings: "Settings",
+) -> None:
+    """Find each frame of a flight folder, a folder of photos or a video on a map."""
+    if independent:
+        settings = settings.model_copy(update={"independent": True})
+    run(source, map_path, out, settings, camera, picture)
+
+
+def run(
+    source: Path,
+    map_path: Path,
+    out: Path,
+    settings: "Settings",
+    camera: Path | None = None,
+    picture: Path | None = None,
+) -> None:
+    from uav_vloc.localize.localizer import Localizer
+    from uav_vloc.recordings.open import open_recording
+    from uav_vloc.recordings.track import writing_track
+    from uav_vloc.report.picture import check_picture_name, draw_track, write_picture
+    from uav_vloc.report.score import Score, answer_all
+
+    recording = open_recording(source, settings, camera)
+    for target in filter(None, (out, picture)):
+        _refuse_input(target, [map_path, *recording.files])
+    if picture:
+        check_picture_name(picture)
+    rows = []
+    with writing_track(out) as write:
+        localizer = Localizer.open(map_path, settings)
+        say(f"runner: {localizer.extractor.runner.name}")
+        for index, row in enumerate(answer_all(localizer.locate, recording)):
+            write(index, row.time_s, row.answer, row.latency_ms)
+            rows.append(row)
+    say(f"{out}: {Score.of(rows).summary()}")
+    if picture:
+        write_picture(picture, draw_track(localizer.map, rows))
+        say(f"{picture}: the track on the map")
+
+
+def _refuse_input(target: Path, inputs: list[Path]) -> None:
+    if target.exists() and any(path.exists() and target.samefile(path) for path in inputs):
+        raise InputError(f"{target}: is one of the inputs; name another file to write")

@@ -1,0 +1,66 @@
+"""From a verified window to a view that lies on the map to a fraction of a cell."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from uav_vloc.geometry.pose import Pose
+from uav_vloc.localize.hypotheses import level_for, view_size_px
+from uav_vloc.localize.prior import Prior
+from uav_vloc.localize.propose import Embedded, Window
+from uav_vloc.localize.rectify import Rectifier
+from uav_vloc.localize.refine import Overlay, overlay
+from uav_vloc.localize.solve import Solution, first_pose, solve
+from uav_vloc.localize.verify import Verified
+from uav_vloc.maps.built import BuiltMap
+from uav_vloc.nets.extractor import Extractor
+
+_PASSES = 3
+_SETTLED_CELLS = 0.6
+
+
+@dataclass(frozen=True)
+class Aligned:
+    solution: Solution
+    overlay: Overlay
+    ground_up_m: float
+    pixel_m: float  # of the level that it was matched on
+
+    @property
+    def height_agl_m(self) -> float:
+        return float(self.solution.pose.position_m[2] - self.ground_up_m)
+
+
+def align(
+    window: Window,
+    verified: Verified,
+    prior: Prior,
+    rectifier: Rectifier,
+    extractor: Extractor,
+    built: BuiltMap,
+) -> Aligned | None:
+    """Solves, redraws the frame from that pose, and matches again until it stays put."""
+    matches = verified.matches
+    ground_up_m = float(np.median(matches.points_m[:, 2]))
+    solution = solve(matches, first_pose(matches, window.embedded.view.pose), prior)
+    for _ in range(_PASSES):
+        if solution is None:
+            return None
+        drawn_from = solution.pose
+        size_px = view_size_px(drawn_from, built.levels[0].pixels.pixel_m, ground_up_m)
+        index = min(level_for(size_px), len(built.levels) - 1)
+        level = built.levels[index]
+        view = rectifier.view(drawn_from, level.pixels, built.terrain)
+        laid = overlay(Embedded(view, extractor.embed(view.bgr, view.valid), (index,)), built)
+        solution = solve(laid.matches, drawn_from, prior) if laid else None
+        if laid is None or solution is None:
+            return None
+        if _shift_m(laid, drawn_from, solution.pose) < _SETTLED_CELLS * level.cells.pixel_m:
+            return Aligned(solution, laid, ground_up_m, level.pixels.pixel_m)
+    return None
+
+
+def _shift_m(laid: Overlay, before: Pose, after: Pose) -> float:
+    rays, up_m = laid.matches.rays, laid.matches.points_m[:, 2]
+    shifts_m = after.to_ground_m(rays, up_m) - before.to_ground_m(rays, up_m)
+    return float(np.sqrt((shifts_m**2).sum(1).mean()))

@@ -1,0 +1,86 @@
+"""The way of a frame: rectify, embed, propose, verify, align, judge, answer."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from uav_vloc.localize.align import Aligned, align
+from uav_vloc.localize.answer import make_fix
+from uav_vloc.localize.hypotheses import Hypothesis
+from uav_vloc.localize.judge import Evidence, judge, rival_score
+from uav_vloc.localize.memory import Memory
+from uav_vloc.localize.prior import Prior, make_prior
+from uav_vloc.localize.propose import CorrelationProposer, Embedded, Proposer
+from uav_vloc.localize.rectify import Rectifier
+from uav_vloc.localize.screen import screen_frame, screen_prior, screen_texture
+from uav_vloc.localize.types import Fix, Frame, Refusal
+from uav_vloc.localize.verify import verify
+from uav_vloc.maps.built import BuiltMap
+from uav_vloc.maps.cache import open_map
+from uav_vloc.nets.extractor import Extractor
+from uav_vloc.settings import Settings
+
+
+class Localizer:
+    """Finds frames on one map. Use it from one thread at a time."""
+
+    def __init__(self, built: BuiltMap, extractor: Extractor, settings: Settings) -> None:
+        self.map, self.extractor, self._settings = built, extractor, settings
+        self._proposer: Proposer = CorrelationProposer(built)
+        self._memory = Memory()
+
+    @classmethod
+    def open(
+        cls, map_path: Path | str, settings: Settings | None = None, dem: Path | None = None
+    ) -> "Localizer":
+        """Opens a built map, or a raster by way of the cache."""
+        settings = settings or Settings()
+        extractor = Extractor.open(settings)
+        return cls(open_map(Path(map_path), extractor, dem), extractor, settings)
+
+    def reset(self) -> None:
+        """Forgets earlier frames."""
+        self._memory = Memory()
+
+    def locate(self, frame: Frame) -> Fix | Refusal:
+        if refusal := screen_frame(frame):
+            return refusal
+        assert frame.bgr is not None
+        prior = make_prior(frame, frame.bgr.shape[1::-1], self._settings, self.map.terrain)
+        rectifier = Rectifier(frame.bgr)
+        refusal = screen_prior(prior, self.map, self._settings)
+        if refusal := refusal or screen_texture(rectifier.thumbnail()):
+            return refusal
+        if self._settings.independent:
+            self.reset()
+        found: Aligned | Refusal = Refusal.TOO_LOW
+        for hypotheses in filter(None, self._memory.searches(prior, self.map, frame.time_s)):
+            found = self._search(hypotheses, prior, rectifier)
+            if isinstance(found, Aligned):
+                self._memory.keep(found, prior)
+                return make_fix(found, prior, frame.telemetry, self.map, self._settings)
+        return Refusal.SEARCHING if self._memory.pausing else found
+
+    def _search(
+        self, hypotheses: Sequence[Hypothesis], prior: Prior, rectifier: Rectifier
+    ) -> Aligned | Refusal:
+        windows = self._proposer.windows([self._embed(each, rectifier) for each in hypotheses])
+        verified = verify(windows[0], self.map) if windows else None
+        if verified is None:
+            return Refusal.OFF_MAP
+        aligned = align(windows[0], verified, prior, rectifier, self.extractor, self.map)
+        if aligned is None:
+            return Refusal.OFF_MAP
+        rival = rival_score(windows, self.map)
+        evidence = Evidence(
+            windows[0].score / max(rival, 1e-6),
+            verified.share,
+            len(verified.matches.rays),
+            windows[0].score,
+            rival,
+            aligned.overlay,
+        )
+        return judge(evidence) or aligned
+
+    def _embed(self, hypothesis: Hypothesis, rectifier: Rectifier) -> Embedded:
+        view = rectifier.view(hypothesis.pose, self.map.levels[hypothesis.levels[0]].pixels)
+        return Embedded(view, self.extractor.embed(view.bgr, view.valid), hypothesis.levels)

@@ -1,0 +1,87 @@
+"""Matches finer than a cell, between the map and a view that already lies almost right on it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from uav_vloc.localize.propose import Embedded
+from uav_vloc.localize.rectify import on_ground_m
+from uav_vloc.localize.solve import Matches
+from uav_vloc.maps.built import BuiltMap
+from uav_vloc.matching.correlation import crop, shifted_products
+from uav_vloc.nets.extractor import valid_cells
+from uav_vloc.nets.layers import CELL_PX
+
+_BLOCK_CELLS = 4
+_REACH_CELLS = 2
+_FEWEST_BLOCKS = 4
+_CURVATURE_PER_INFORMATION = 0.03
+
+
+@dataclass(frozen=True)
+class Overlay:
+    """An aligned view on the map."""
+
+    matches: Matches
+    view_cells: NDArray  # (h, w, C)
+    map_cells: NDArray  # (h, w, C), under them
+    valid: NDArray  # (h, w), in both
+
+
+def overlay(embedded: Embedded, built: BuiltMap) -> Overlay | None:
+    """Finds each block of cells on the map, at the top of a paraboloid through its scores.
+
+    The paraboloid's curvature is the match's weight, so a field's edge counts only across itself.
+    """
+    view, cells, level = embedded.view, embedded.cells, built.levels[embedded.levels[0]]
+    height, width = cells.shape[:2]
+    corner = np.round(level.cells.to_pixels(view.pixels.coarser(CELL_PX).to_east_north_m((0, 0))))
+    reach = _REACH_CELLS
+    ground = crop(
+        level.descriptors, *(corner.astype(int) - reach), width + 2 * reach, height + 2 * reach
+    )
+    under = ground[reach:-reach, reach:-reach]
+    valid = valid_cells(view.valid) & under.any(-1)
+
+    area = _block_sums(valid.astype(np.float32))
+    used = area >= _BLOCK_CELLS**2 / 3
+    if used.sum() < _FEWEST_BLOCKS:
+        return None
+    block_xy = np.stack(
+        [_block_sums(valid * axis)[used] for axis in np.mgrid[:height, :width][::-1]], 1
+    )
+    block_xy = block_xy / area[used][:, None]
+    scores = _block_sums(shifted_products(cells, ground))[..., used]
+    shift_xy, curvature = _paraboloid_tops(scores)
+    matches = Matches(
+        view.cells_to_rays(block_xy),
+        on_ground_m(level.cells.to_east_north_m(block_xy + shift_xy + corner), built.terrain),
+        curvature * (1, -1) / level.cells.pixel_m / _CURVATURE_PER_INFORMATION**0.5,
+    )
+    return Overlay(matches, cells, under, valid)
+
+
+def _block_sums(values: NDArray) -> NDArray:
+    for axis in (-1, -2):
+        values = np.add.reduceat(values, np.arange(0, values.shape[axis], _BLOCK_CELLS), axis)
+    return values
+
+
+def _paraboloid_tops(scores: NDArray) -> tuple[NDArray, NDArray]:
+    """Maps scores (dy, dx, N) to tops (N, 2) and roots (N, 2, 2) of the curvature there."""
+    blocks = np.arange(scores.shape[2])
+    inner = scores[1:-1, 1:-1]
+    y, x = np.add(
+        np.unravel_index(inner.reshape(len(inner) ** 2, -1).argmax(0), inner.shape[:2]), 1
+    )
+    step = np.arange(-1, 2)
+    s = scores[y + step[:, None, None], x + step[:, None], blocks].astype(float)
+    slope = np.stack([s[1, 2] - s[1, 0], s[2, 1] - s[0, 1]], 1) / 2
+    xx, yy = 2 * s[1, 1] - s[1, 0] - s[1, 2], 2 * s[1, 1] - s[0, 1] - s[2, 1]
+    xy = (s[0, 2] + s[2, 0] - s[0, 0] - s[2, 2]) / 4
+    bend, axes = np.linalg.eigh(np.stack([xx, xy, xy, yy], 1).reshape(-1, 2, 2))
+    along = np.einsum("nij,ni->nj", axes, slope) / np.maximum(bend, 1e-6)
+    bend = np.where(np.abs(along) < 1, np.maximum(bend, 0), 0)  # else the top is somewhere else
+    top = np.stack([x, y], 1) - _REACH_CELLS + np.einsum("nij,nj->ni", axes, np.clip(along, -1, 1))
+    return top, np.sqrt(bend)[..., None] * axes.transpose(0, 2, 1)

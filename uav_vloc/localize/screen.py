@@ -1,0 +1,47 @@
+"""The refusals that need no search."""
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from uav_vloc.geometry.frames import off_nadir_deg
+from uav_vloc.localize.hypotheses import usable_heights_m
+from uav_vloc.localize.prior import Prior
+from uav_vloc.localize.types import Frame, Refusal
+from uav_vloc.maps.built import BuiltMap
+from uav_vloc.settings import Settings
+
+SMALLEST_SIDE_PX, LARGEST_SIDE_PX = 32, 16384
+_FAINTEST_DETAIL = 0.4  # grey levels
+
+
+def screen_frame(frame: Frame) -> Refusal | None:
+    bgr, camera, told = frame.bgr, frame.camera, frame.telemetry
+    if bgr is None or bgr.dtype != np.uint8 or bgr.shape[2:] != (3,):
+        return Refusal.UNREADABLE_FRAME
+    if not all(SMALLEST_SIDE_PX <= side <= LARGEST_SIDE_PX for side in bgr.shape[:2]):
+        return Refusal.UNREADABLE_FRAME
+    if camera and (camera.height_px, camera.width_px) != bgr.shape[:2]:
+        return Refusal.CALIBRATION_MISMATCH
+    numbers = (told.roll_deg, told.pitch_deg, told.yaw_deg, told.tilt_deg, told.height_m)
+    if told.stale or not np.isfinite([value or 0.0 for value in numbers]).all():
+        return Refusal.STALE_TELEMETRY
+    return None
+
+
+def screen_prior(prior: Prior, built: BuiltMap, settings: Settings) -> Refusal | None:
+    if off_nadir_deg(prior.grid_from_optical) > settings.max_off_nadir_deg:
+        return Refusal.TOO_OBLIQUE
+    lowest_m, highest_m = usable_heights_m(prior, built)
+    if prior.height_range_m[1] < lowest_m:
+        return Refusal.TOO_LOW
+    if prior.height_range_m[0] > highest_m:
+        return Refusal.TOO_HIGH
+    return None
+
+
+def screen_texture(thumbnail_bgr: NDArray) -> Refusal | None:
+    """Cloud, still water and a covered lens have shading, but no detail at the map's scale."""
+    grey = cv2.cvtColor(thumbnail_bgr, cv2.COLOR_BGR2GRAY).astype(np.float32)
+    detail = cv2.blur(grey, (3, 3)) - cv2.blur(grey, (7, 7))
+    return Refusal.NO_TEXTURE if detail[3:-3, 3:-3].std() < _FAINTEST_DETAIL else None

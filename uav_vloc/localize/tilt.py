@@ -1,0 +1,73 @@
+"""From a fit with free tilt to the camera's position.
+
+The image fixes the ground in view, heading and scale far better than telemetry does, but tilt
+only weakly, and one degree of tilt moves the camera by 2% of its height.
+"""
+
+import math
+
+import numpy as np
+
+from uav_vloc.geometry.pose import Pose
+from uav_vloc.localize.prior import Prior
+from uav_vloc.localize.solve import Solution, ground_jacobian
+
+_BLUNDER_CHANCE = 0.03  # that the telemetry's tilt is plainly wrong, as with a bent mount
+_RELIEF_SIGMA_RAD = math.radians(0.7)  # trees and roofs tilt the plane that the image sees
+_FOCAL_SIGMA = 0.35  # of an assumed lens, as a share of its length
+_TILT = slice(3, 5)
+
+
+def weigh_tilt(loose: Solution, prior: Prior, *, on_terrain: bool) -> Solution:
+    """Mixes two accounts of the tilt by their evidence: the telemetry is right, or it blundered."""
+    fitted = np.linalg.inv(loose.covariance[_TILT, _TILT])
+    follow = loose.covariance[:, _TILT] @ fitted
+    given_tilt = loose.covariance - follow @ loose.covariance[_TILT]
+    # What the image alone says of the tilt: the loose fit with its prior taken back out.
+    image_covariance = np.linalg.inv(fitted - np.eye(2) * (1 - 1e-6) / prior.loose_tilt_rad**2)
+    error_rad = prior.tilt_error_rad(loose.pose)
+    image_rad = image_covariance @ fitted @ error_rad
+    image_covariance += np.eye(2) * _RELIEF_SIGMA_RAD**2
+
+    log_weights, means, covariances = [], [], []
+    for chance, sigma_rad in (
+        (1 - _BLUNDER_CHANCE, math.radians(prior.tilt_sigma_deg)),
+        (_BLUNDER_CHANCE, prior.loose_tilt_rad),
+    ):
+        inverse = np.linalg.inv(image_covariance + np.eye(2) * sigma_rad**2)
+        log_density = (np.linalg.slogdet(inverse)[1] - image_rad @ inverse @ image_rad) / 2
+        log_weights.append(math.log(chance) + log_density)
+        means.append(sigma_rad**2 * inverse @ image_rad)
+        covariances.append(sigma_rad**2 * inverse @ image_covariance)
+    weights = np.exp(np.array(log_weights) - np.logaddexp(*log_weights))
+    mean_rad = weights @ np.array(means)
+    spread = sum(
+        w * (c + np.outer(m - mean_rad, m - mean_rad))
+        for w, m, c in zip(weights, means, covariances, strict=True)
+    )
+    if not on_terrain:
+        # A slope looks exactly like a tilt. Keep that account within two sigmas.
+        spread = spread + weights[1] * np.outer(mean_rad, mean_rad) / 4
+    pose = loose.pose.moved(follow @ (mean_rad - error_rad))
+    return Solution(pose, given_tilt + follow @ spread @ follow.T)
+
+
+def assume_tilt(loose: Solution, prior: Prior, ground_up_m: float) -> Solution:
+    """With no calibration the image cannot tell tilt: step back from its centre as told."""
+    centre_m = np.append(loose.pose.centre_m(ground_up_m), ground_up_m)
+    told = prior.pose(1.0, prior.yaw_offset_deg(loose.pose))
+    back = np.append(-told.centre_m(0.0), 1.0)  # per metre of height
+    slant_m = np.linalg.norm(loose.pose.position_m - centre_m)
+    height_m = prior.measured_agl_m or float(slant_m / np.linalg.norm(back))
+    pose = Pose(told.camera, centre_m + height_m * back, told.grid_from_optical)
+
+    axis = np.array([[0.0, 0, 1]])
+    tilt_variance = math.radians(prior.tilt_sigma_deg) ** 2
+    turning = np.diag([tilt_variance, tilt_variance, loose.covariance[5, 5]])
+    pivot = np.vstack([-ground_jacobian(pose, axis, ground_up_m)[0, :, 3:], np.zeros(3), np.eye(3)])
+    covariance = pivot @ turning @ pivot.T
+    seen = ground_jacobian(loose.pose, axis, ground_up_m)[0]
+    covariance[:2, :2] += seen @ loose.covariance @ seen.T
+    height_sigma_m = height_m * (prior.height_sigma if prior.measured_agl_m else _FOCAL_SIGMA)
+    covariance[:3, :3] += np.outer(back, back) * height_sigma_m**2
+    return Solution(pose, covariance)

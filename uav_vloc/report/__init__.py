@@ -1,0 +1,1 @@
+"""Pictures and scores of what the localiser answered."""
