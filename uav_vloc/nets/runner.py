@@ -7,21 +7,43 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import NDArray
 
+from uav_vloc.errors import InputError
+from uav_vloc.nets.cpu import CpuRunner
 from uav_vloc.settings import Settings
 
 
 class Runner(Protocol):
-    name: str  # for people: what runs the graph, and at what precision
+    name: str  # for people: what runs the graph
 
     def __call__(self, images: NDArray[np.float32]) -> NDArray[np.float32]:
-        """Maps (B, 3, H, W) to (B, C, h, w). The result is the caller's to keep."""
+        """Maps (B, 3, H, W) to (B, C, h, w). The result is the caller's to keep.
+
+        Every runner takes any B, and H and W up to 1024, from any thread.
+        """
 
 
 def thread_count(settings: Settings) -> int:
-    return settings.threads or min(4, os.cpu_count() or 1)
+    allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return settings.threads or min(4, allowed or 1)
 
 
 def open_runner(graph: Path, settings: Settings) -> Runner:
-    from uav_vloc.nets.cpu import CpuRunner
+    """The runner that `settings` names; for "auto", TensorRT if it runs this graph."""
+    note = ""
+    if settings.runner != "cpu":
+        try:
+            from uav_vloc.nets.tensorrt_runner import TensorRtRunner
 
-    return CpuRunner(graph, thread_count(settings))
+            return TensorRtRunner(graph)
+        except Exception as error:  # a half-installed CUDA stack fails in ways without number
+            reason = " ".join(str(error).split())
+            if settings.runner == "tensorrt":
+                raise InputError(
+                    f"runner = 'tensorrt': cannot be used: {reason}; it needs TensorRT 8.5 or "
+                    "later, pycuda and an NVIDIA GPU"
+                ) from error
+            if not (isinstance(error, ModuleNotFoundError) and error.name == "tensorrt"):
+                note = f"; TensorRT cannot be used: {reason}"
+    runner = CpuRunner(graph, thread_count(settings))
+    runner.name += note
+    return runner
