@@ -51,7 +51,7 @@ def read_camera(path: Path) -> Camera:
 
 
 def write_camera(path: Path, camera: Camera) -> None:
-    k = [[camera.fx_px, 0, camera.cx_px], [0, camera.fy_px, camera.cy_px], [0, 0, 1]]
+    k = [(camera.fx_px, 0.0, camera.cx_px), (0.0, camera.fy_px, camera.cy_px), (0.0, 0.0, 1.0)]
     fields = {
         "image_width": int(camera.width_px),
         "image_height": int(camera.height_px),
@@ -74,7 +74,8 @@ def _numbers(fields: dict[str, Any], name: str) -> list[float]:
     if name not in fields:
         raise InputError(f"has no {name}; it should be in ROS's camera_calibration format")
     entry = fields[name]
-    entry = entry.get("data") if isinstance(entry, dict) else entry
+    if isinstance(entry, dict):
+        entry = entry.get("data", "")
     try:
         # float() also takes 1e-5, which YAML 1.1 leaves as text.
         return [float(value) for value in (entry if isinstance(entry, list) else [entry])]

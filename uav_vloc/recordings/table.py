@@ -15,9 +15,11 @@ from uav_vloc.files import replacing
 
 Row = dict[str, float]  # an unknown value is absent
 
-MAX_BYTES = 256 * 2**20
+MAX_BYTES = 64 * 2**20
 _HEADER_WITHIN_LINES = 50
 _NO_VALUE = {"", "-", "na", "n/a", "#n/a", "null", "none"}
+_SPREADSHEET_ERROR = re.compile(r"#+|#[^\s\da-z][^\sa-z]*")  # ###, #N/A, #DIV/0!, #WERT!
+_THOUSANDS = re.compile(r"-?[1-9]\d{0,2},\d{3}")
 _log = logging.getLogger(__name__)
 
 
@@ -101,9 +103,10 @@ def _parse(
 ) -> Iterator[Row]:
     width = max(index for index, name in enumerate(names) if name) + 1
     decimal_marks: set[str] = set()
+    doubt, commas_are_decimal = "", False
     for line, cells in numbered:
         cells = [cell.strip() for cell in cells]
-        if not any(cells) or cells[0].startswith("#"):
+        if not any(cells) or _is_comment(cells, width):
             continue
         if len(cells) < width or any(cells[width:]):
             raise InputError(f"line {line} has {len(cells)} cells, but the header names {width}")
@@ -121,6 +124,17 @@ def _parse(
                     f"line {line}: {name} is {cell!r}, but other numbers have another decimal "
                     "mark; use one, and no thousands separator"
                 )
+            if _THOUSANDS.fullmatch(cell):
+                doubt = doubt or f"line {line}: {name} is {cell!r}"
+            elif "," in cell:
+                commas_are_decimal = True
             if math.isfinite(value):
                 row[name] = value
         yield row
+    if doubt and not commas_are_decimal:
+        raise InputError(f"{doubt}: the comma may separate thousands; remove it, or write a point")
+
+
+def _is_comment(cells: list[str], width: int) -> bool:
+    failed_formula = len(cells) >= width and _SPREADSHEET_ERROR.fullmatch(cells[0])
+    return cells[0].startswith("#") and not failed_formula

@@ -32,7 +32,7 @@ class Series:
         if value is None or not (math.isfinite(time_s) and math.isfinite(value)):
             return
         same = slice(bisect_left(self._times_s, time_s), bisect_right(self._times_s, time_s))
-        self._times_s[same], self._values[same] = [time_s], [value]
+        self._times_s[same], self._values[same] = [time_s], [self._wrapped(value)]
         if self._keep_s is not None:
             # It takes two stamps in a row to move the window, so one wild stamp erases nothing.
             early_s, late_s = sorted((self._last_added_s, time_s))
@@ -51,17 +51,17 @@ class Series:
         if not any(age_s <= self._max_gap_s for age_s in ages_s):
             return None
         if len(values) == 1 or not min(ages_s) or sum(ages_s) > 2 * self._max_gap_s:
-            return self._wrapped(values[ages_s.index(min(ages_s))])
-        step = values[1] - values[0]
-        if self._lowest_deg is not None:
-            step = math.remainder(step, 360)
-        return self._wrapped(values[0] + step * ages_s[0] / sum(ages_s))
+            return values[ages_s.index(min(ages_s))]
+        share = ages_s[0] / sum(ages_s)
+        if self._lowest_deg is None:
+            return values[0] * (1 - share) + values[1] * share  # their difference may overflow
+        return self._wrapped(values[0] + math.remainder(values[1] - values[0], 360) * share)
 
     def _wrapped(self, value: float) -> float:
         lowest = self._lowest_deg
         if lowest is None or lowest <= value < lowest + 360:
             return value
-        return (value - lowest) % 360 + lowest
+        return (value - lowest) % 360 % 360 + lowest  # the first can round up to 360
 
 
 class Timeline:

@@ -50,7 +50,9 @@ class Video:
                 yield bgr, time_s
         reached = max(index, round(time_s / self._period_s) + 1)
         if self.count and reached < self.count - _COUNT_SLACK_FRAMES:
-            _log.warning("%s: is cut off after %d of its %d frames", self.path, index, self.count)
+            _log.warning(
+                "%s: is cut off or damaged: %d of its %d frames found", self.path, index, self.count
+            )
             yield None, time_s + self._period_s
 
     @contextmanager
