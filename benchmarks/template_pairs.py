@@ -32,7 +32,7 @@ def read_pair(folder: Path, name: str) -> tuple[NDArray, NDArray, NDArray]:
 @click.command(help=__doc__)
 @click.argument("folder", type=click.Path(exists=True, file_okay=False, path_type=Path))
 def main(folder: Path) -> None:
-    finder = Finder(Settings(runner="cpu", threads=1))
+    finder = Finder(Settings.parse({"runner": "cpu", "threads": 1}, "benchmark"))
     names = sorted({path.name.split("_")[0] for path in folder.glob("pair*.jpg")})
     if not names:
         raise click.ClickException(f"{folder}: holds no pair*.jpg")

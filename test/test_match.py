@@ -1,0 +1,178 @@
+"""`uav-vloc match`. Most tests run VGG-16's shape with random weights, so need no download."""
+
+import json
+import struct
+
+import cv2
+import numpy as np
+import pytest
+import rasterio
+import torch
+
+from uav_vloc.cli.main import main
+from uav_vloc.errors import InputError
+from uav_vloc.matching.finder import METHODS, Finder
+from uav_vloc.nets import plain
+from uav_vloc.nets.export import export_onnx
+from uav_vloc.nets.layers import VGG16
+from uav_vloc.nets.vgg import Vgg
+from uav_vloc.recordings.pictures import read_picture
+from uav_vloc.settings import Settings
+
+SETTINGS = Settings(runner="cpu", threads=1)
+_noise = np.random.default_rng(0).integers(0, 256, (30, 40, 3), np.uint8)
+IMAGE = cv2.resize(_noise, (161, 123), interpolation=cv2.INTER_CUBIC)
+X, Y, W, H = 93, 37, 42, 30
+CUT_OUT = IMAGE[Y : Y + H, X : X + W]
+
+
+def random_vgg(layer):
+    torch.manual_seed(0)
+    model = Vgg(VGG16[:layer]).eval()
+    for name, values in model.named_parameters():
+        if name.endswith("weight"):
+            torch.nn.init.kaiming_normal_(values)
+    return model
+
+
+@pytest.fixture
+def random_weights(monkeypatch, tmp_path_factory):
+    def graph(layer, _settings):
+        path = tmp_path_factory.getbasetemp() / f"random-vgg-{layer}.onnx"
+        if not path.exists():
+            export_onnx(random_vgg(layer), path)
+        return path
+
+    monkeypatch.setattr(plain, "vgg_graph", graph)
+
+
+@pytest.fixture
+def match(tmp_path, monkeypatch, capfd, random_weights):
+    """Runs the command beside template.png and image.png: its JSON, or its one line of error."""
+    monkeypatch.chdir(tmp_path)
+    cv2.imwrite("template.png", CUT_OUT)
+    cv2.imwrite("image.png", IMAGE)
+
+    def run(arguments):
+        with pytest.raises(SystemExit) as stop:
+            main(["match", *arguments.split(), "--runner", "cpu"])
+        out, err = capfd.readouterr()
+        if not stop.value.code:
+            return json.loads(out)
+        assert (out, err.count("\n")) == ("", 1)
+        return err
+
+    return run
+
+
+@pytest.mark.parametrize("layer", [1, 3, 9, 10])
+def test_cells_in_windows_are_those_of_one_pass_in_torch(random_weights, monkeypatch, layer):
+    monkeypatch.setattr(plain, "_WINDOW_PX", 64)
+    rgb = (IMAGE[..., ::-1] / 255 - [0.485, 0.456, 0.406]) / [0.229, 0.224, 0.225]
+    with torch.no_grad():
+        expected = random_vgg(layer)(torch.tensor(rgb.transpose(2, 0, 1)[None]).float())
+    cells = plain.PlainVgg.open(layer, SETTINGS).cells(IMAGE)
+    # Arm processors may multiply in bfloat16.
+    tolerance = 0.02 * float(expected.max())
+    np.testing.assert_allclose(cells, expected[0].permute(1, 2, 0).numpy(), atol=tolerance)
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_each_method_finds_a_noisy_picture(match, method):
+    noise = np.random.default_rng(1).normal(0, 15, CUT_OUT.shape)
+    cv2.imwrite("noisy.png", (CUT_OUT + noise).clip(0, 255).astype(np.uint8))
+    found = match(f"noisy.png image.png --method {method}")
+    assert list(found) == ["x", "y", "w", "h", "score"]
+    assert (found["x"], found["y"]) == pytest.approx((X, Y), abs=2)
+    assert (found["w"], found["h"]) == (W, H)
+    assert found["score"] > 0
+
+
+@pytest.mark.parametrize("box", [(X, Y, W, H), (7, 90, 6, 9), (118, 72, 43, 51), (0, 0, 161, 123)])
+def test_a_cut_out_is_placed_to_the_pixel(match, box):
+    x, y, w, h = box
+    cv2.imwrite("template.png", IMAGE[y : y + h, x : x + w])
+    assert tuple(match("template.png image.png").values())[:4] == box
+
+
+def test_the_box_stays_inside_the_image(random_weights):
+    found = Finder(SETTINGS).find(IMAGE[-27:, -27:], IMAGE[1:-2, 1:-2], "correlation")
+    assert (found.x + found.w, found.y + found.h) == (158, 120)
+
+
+def test_a_georeferenced_image_gives_the_place_of_the_boxs_centre(match):
+    corner = rasterio.Affine(1e-5, 0, -117.5, 0, -2e-5, 34.0)
+    with rasterio.open("map.tif", "w", "GTiff", 161, 123, 3, "EPSG:4326", corner, "uint8") as tif:
+        tif.write(IMAGE.transpose(2, 0, 1)[::-1])
+    found = match("template.png map.tif")
+    assert found["lat_deg"] == pytest.approx(34.0 - 2e-5 * (Y + H / 2), abs=1e-8)
+    assert found["lon_deg"] == pytest.approx(-117.5 + 1e-5 * (X + W / 2), abs=1e-8)
+
+
+def test_a_photo_is_searched_as_a_viewer_shows_it(match, tmp_path):
+    jpeg = cv2.imencode(".jpg", cv2.rotate(IMAGE, cv2.ROTATE_90_COUNTERCLOCKWISE))[1].tobytes()
+    turn_clockwise = b"Exif\0\0II*\0" + struct.pack("<IHHHIII", 8, 1, 0x112, 3, 1, 6, 0)
+    segment = b"\xff\xe1" + struct.pack(">H", len(turn_clockwise) + 2) + turn_clockwise
+    (tmp_path / "phone.jpg").write_bytes(jpeg[:2] + segment + jpeg[2:])
+    found = match("template.png phone.jpg")
+    assert (found["x"], found["y"]) == (X, Y)
+
+
+def test_the_heat_map_is_hottest_at_the_boxs_centre(match):
+    match("template.png image.png --heatmap out/heat.png")
+    picture = cv2.imread("out/heat.png")
+    assert picture[Y, X].tolist() == picture[Y + H - 1, X + W - 1].tolist() == [0, 255, 0]
+    picture[(picture == [0, 255, 0]).all(2)] = 0
+    heat = (picture - 0.3 * IMAGE).sum(2)
+    assert divmod(heat.argmax(), 161) == pytest.approx((Y + H / 2, X + W / 2), abs=3)
+
+
+@pytest.mark.parametrize(
+    "arguments, message",
+    [
+        ("absent.png image.png", "absent.png: no such file"),
+        ("template.png notes.png", "notes.png: cannot be read"),
+        ("template.png cut.png", "cut.png: is cut off"),
+        ("template.png cut.jpg", "cut.jpg: is cut off"),
+        ("template.png huge.pgm", "huge.pgm: 6000 x 5000 is over the limit of 25,000,000"),
+        ("image.png template.png", "image.png in template.png: the template, 161 x 123, does not"),
+        ("blank.png image.png", "the template is blank"),
+        ("template.png blank.png", "the image is blank"),
+        ("speck.png image.png", "the template, 9 x 3, is under 4 px"),
+        ("template.png image.png --method sift", "not one of fused, correlation, qatm, ncc"),
+        ("template.png image.png --heatmap heat.txt", "heat.txt: name a .png or .jpg"),
+        ("template.png image.png --heatmap ./image.png", "image.png: is an input"),
+    ],
+)
+def test_bad_input_gets_one_line_and_changes_no_file(match, tmp_path, arguments, message):
+    for name in ("notes.png", "heat.png"):
+        (tmp_path / name).write_text("earlier")
+    for suffix in (".png", ".jpg"):
+        (tmp_path / f"cut{suffix}").write_bytes(cv2.imencode(suffix, IMAGE)[1].tobytes()[:5000])
+    (tmp_path / "huge.pgm").write_bytes(b"P5\n6000 5000\n255\n" + bytes(6000))
+    cv2.imwrite("blank.png", np.full((50, 50), 90, np.uint8))
+    cv2.imwrite("speck.png", IMAGE[:3, :9])
+    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
+    assert message in match(f"--heatmap heat.png {arguments}")
+    assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+
+
+@pytest.mark.parametrize(
+    "rows, columns, message",
+    [(3000, 3000, "2.31 GB, over the limit of 1.7 GB"), (1200, 1200, "17,280,000,000 pairs")],
+)
+def test_work_past_the_limits_is_refused_before_it_starts(monkeypatch, rows, columns, message):
+    monkeypatch.delattr(plain, "vgg_graph")
+    image = cv2.resize(IMAGE, (columns, rows))
+    with pytest.raises(InputError, match=message):
+        Finder(SETTINGS).find(image[:10, :1200], image, "fused")
+
+
+def test_imagenet_features_find_ground_in_another_year(data):
+    finder, errors_px = Finder(SETTINGS), []
+    for path in sorted((data / "naip" / "test").glob("*_2016_*.tif"))[:5]:
+        later = path.with_name(path.name.replace("2016", "2020"))
+        found = finder.find(read_picture(path)[50:140, 130:220], read_picture(later), "fused")
+        errors_px.append(np.hypot(found.x - 130, found.y - 50))
+    assert len(errors_px) == 5
+    assert max(errors_px) < 5
