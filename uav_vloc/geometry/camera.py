@@ -67,7 +67,7 @@ class Camera:
         return np.stack([x * self.fx_px + self.cx_px, y * self.fy_px + self.cy_px], -1)
 
     def unproject(self, pixels: NDArray) -> NDArray:
-        """Maps pixels (..., 2) to optical-frame vectors (..., 3) with z = 1; NaN outside the lens."""
+        """Maps pixels (..., 2) to optical-frame vectors (..., 3) with z = 1; NaN off the lens."""
         seen_x = x = (pixels[..., 0] - self.cx_px) / self.fx_px
         seen_y = y = (pixels[..., 1] - self.cy_px) / self.fy_px
         if not self._ideal:

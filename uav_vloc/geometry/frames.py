@@ -81,4 +81,4 @@ def off_nadir_deg(enu_from_camera: NDArray) -> float:
 
 def wrap_deg(angle_deg: float) -> float:
     """The same angle in [-180, 180)."""
-    return (angle_deg + 180) % 360 - 180
+    return (angle_deg + 180) % 360 % 360 - 180  # the first % rounds a tiny negative up to 360

@@ -26,14 +26,14 @@ class LocalGrid:
         )
 
     @cached_property
-    def _projection(self) -> pyproj.Proj:
+    def projection(self) -> pyproj.Proj:
         return pyproj.Proj(self.proj)
 
     def to_east_north_m(self, lat_deg: float, lon_deg: float) -> tuple[float, float]:
-        return self._projection(lon_deg, lat_deg)
+        return self.projection(lon_deg, lat_deg)
 
     def to_lat_lon_deg(self, east_m: float, north_m: float) -> tuple[float, float]:
-        lon_deg, lat_deg = self._projection(east_m, north_m, inverse=True)
+        lon_deg, lat_deg = self.projection(east_m, north_m, inverse=True)
         return lat_deg, lon_deg
 
     def convergence_deg(self, east_m: float, north_m: float) -> float:
