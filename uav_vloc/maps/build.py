@@ -18,7 +18,6 @@ from uav_vloc.maps.disk import DiskArray, windows
 from uav_vloc.maps.imagery import Tile, shrink, warp_tiles
 from uav_vloc.maps.mapfile import Arrays, Header, Plane, is_map_file, reading_map, writing_map
 from uav_vloc.maps.plan import Source, name_of, plan_levels
-from uav_vloc.maps.resample import Layer
 from uav_vloc.nets.extractor import Extractor
 
 
@@ -47,7 +46,7 @@ def build_map(
         ):
             warp_tiles(tiles, scratch, levels[0].pixels, arrays.bgra[0], bar.update)
             for (finer, bgra), (level, target) in pairwise(zip(levels, arrays.bgra, strict=True)):
-                shrink(Layer(bgra, finer.pixels.to_pixels), level.pixels, target, bar.update)
+                shrink(bgra, finer.pixels, level.pixels, target, bar.update)
         parts = windows(levels[0].shape, WINDOW_PX)
         if not any(arrays.bgra[0].read(*part).any() for part in parts):
             raise InputError(f"{name_of(sources)}: holds no imagery: all is nodata, black or white")
@@ -90,7 +89,10 @@ def _header(
 
 
 def _terrain_plane(dem: Dem | None) -> Plane | None:
-    return Plane(pixels=dem.terrain.pixels, shape=dem.terrain.amsl_m.shape) if dem else None
+    if dem is None:
+        return None
+    rows, columns = dem.terrain.amsl_m.shape
+    return Plane(pixels=dem.terrain.pixels, shape=(rows, columns))
 
 
 def _finish(levels: list[Plane], arrays: Arrays, dem: Dem | None, extractor: Extractor) -> None:

@@ -4,6 +4,7 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from xml.etree import ElementTree
 
 import rasterio
 from rasterio.errors import NotGeoreferencedWarning, RasterioError
@@ -16,11 +17,8 @@ _REFUSED_DRIVERS = frozenset(
     {"DAAS", "EEDAI", "GTI", "HTTP", "NGW", "OGCAPI", "PLMOSAIC", "PostGISRaster"}
     | {"STACIT", "STACTA", "WCS", "WMS", "WMTS"}
 )
+_MEMBER_TAGS = ("sourcefilename", "sourcedataset")
 _GDAL_OPTIONS = {
-    # A warped VRT opens its source before it can be asked what that is.
-    "CPL_VSIL_CURL_ALLOWED_FILENAME": "none",
-    "GDAL_HTTP_PROXY": "offline://",
-    "GDAL_HTTPS_PROXY": "offline://",
     # Without these two, a cut-off JPEG or PNG reads as a whole one.
     "GDAL_ERROR_ON_LIBJPEG_WARNING": True,
     "GDAL_PNG_WHOLE_IMAGE_OPTIM": False,
@@ -32,9 +30,9 @@ _GDAL_OPTIONS = {
 @contextmanager
 def opened(path: Path) -> Iterator[DatasetReader]:
     """The raster, once it and all that it refers to are known to be local files."""
+    if _is_vrt(path):
+        source_files(path)
     with _opened(path) as dataset:
-        if dataset.driver == "VRT":
-            source_files(path)
         if not dataset.count:
             raise InputError(f"{path}: holds several rasters or none; extract the one to use")
         yield dataset
@@ -42,27 +40,47 @@ def opened(path: Path) -> Iterator[DatasetReader]:
 
 def source_files(path: Path) -> list[Path]:
     """Every file that a raster is read from: itself, its sidecars and a VRT's members."""
-    found = dict.fromkeys([path.resolve()])
-    pending = [path]
-    while pending:
-        raster = pending.pop()
+    rasters, files = [path], {path.resolve(): None}
+    for raster in rasters:
+        for member in _members(raster):
+            if member.resolve() not in files:
+                files[member.resolve()] = None
+                rasters.append(member)
+    for raster in reversed(rasters):
         with _opened(raster) as dataset:
-            names, is_vrt = dataset.files, dataset.driver == "VRT"
-        if prj := prj_file(raster):
-            found[prj.resolve()] = None
-        for name in names:
-            file = Path(name)
-            if not file.is_file():
-                raise InputError(f"{path}: refers to {name}, which is not a file on this machine")
-            if is_vrt and file.resolve() not in found and not name.endswith(".aux.xml"):
-                pending.append(file)
-            found[file.resolve()] = None
-    return list(found)
+            names = filter(None, [*dataset.files, prj_file(raster)])
+        files |= {Path(name).resolve(): None for name in names}
+    return list(files)
 
 
 def prj_file(raster: Path) -> Path | None:
     """The coordinate system that goes with a world file. GDAL does not look for it."""
     return next(filter(Path.is_file, map(raster.with_suffix, (".prj", ".PRJ"))), None)
+
+
+def _is_vrt(path: Path) -> bool:
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return b"<VRTDataset" in file.read(1024)
+
+
+def _members(path: Path) -> Iterator[Path]:
+    """Read from the XML, because GDAL would fetch a warped VRT's source before naming it."""
+    if not _is_vrt(path):
+        return
+    try:
+        root = ElementTree.fromstring(path.read_text("utf-8-sig", "replace").lstrip())
+    except ElementTree.ParseError as error:
+        raise InputError(f"{path}: is cut off or damaged: {error}") from error
+    for element in root.iter():
+        if element.tag.lower() in _MEMBER_TAGS:
+            name = (element.text or "").strip()
+            relative = ("relativetovrt", "1") in ((k.lower(), v) for k, v in element.items())
+            member = path.resolve().parent / name if relative else Path(name)
+            if not member.is_file():
+                raise InputError(f"{path}: refers to {name}, which is not a file on this machine")
+            yield member
 
 
 @contextmanager

@@ -1,5 +1,6 @@
 """An elevation raster, resampled to the map's grid."""
 
+import logging
 import math
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,6 +19,8 @@ from uav_vloc.maps.dataset import opened
 from uav_vloc.maps.georeference import Georeference
 from uav_vloc.maps.mapfile import Plane
 from uav_vloc.maps.terrain import Terrain
+
+_log = logging.getLogger(__name__)
 
 MAX_SIDE_PX = 1500
 _MARGIN_M = 200  # the vehicle may be beside the map that it looks at
@@ -98,14 +101,24 @@ def _read_amsl_m(
         masked=True,
         resampling=Resampling.average,
     ).filled(np.nan)
+    return (values * dataset.scales[0] + dataset.offsets[0]) * _unit_m(dataset, path, place)
+
+
+def _unit_m(dataset: DatasetReader, path: Path, place: Georeference) -> float:
     if unit := dataset.units[0]:
         if unit.lower() not in _UNIT_M:
             raise InputError(f"{path}: its heights are in {unit!r}; use metres or feet")
-        unit_m = _UNIT_M[unit.lower()]
-    else:
-        axes = place.crs.axis_info
-        unit_m = next((axis.unit_conversion_factor for axis in axes if axis.direction == "up"), 1)
-    return (values * dataset.scales[0] + dataset.offsets[0]) * unit_m
+        return _UNIT_M[unit.lower()]
+    horizontal, *_, last = place.crs.axis_info
+    if last.direction == "up":
+        return last.unit_conversion_factor
+    if place.crs.is_projected and horizontal.unit_conversion_factor != 1:
+        _log.warning(
+            "%s: is laid out in feet but names no unit of height; taking metres "
+            "(`gdal_edit -units ft` says otherwise)",
+            path,
+        )
+    return 1.0
 
 
 def _filled(amsl_m: NDArray, known: NDArray) -> NDArray[np.float32]:

@@ -62,7 +62,7 @@ class Georeference:
 
     def to_pixels(self, grid: LocalGrid, east_north_m: NDArray) -> NDArray:
         """Maps (..., 2) on a local grid to (..., 2) x, y."""
-        lon_lat_deg = _projection(grid)(east_north_m[..., 0], east_north_m[..., 1], inverse=True)
+        lon_lat_deg = grid.projection(east_north_m[..., 0], east_north_m[..., 1], inverse=True)
         x, y = self.to_wgs84.transform(*lon_lat_deg, direction="INVERSE")
         if self.crs.is_geographic:  # longitudes may run past 180
             x += 360 * np.round((self._to_crs(self._centre_px)[0] - x) / 360)
@@ -75,7 +75,7 @@ class Georeference:
         return self.to_lon_lat_deg(np.dstack(np.meshgrid(x, y)).reshape(-1, 2))
 
     def outline_east_north_m(self, grid: LocalGrid) -> NDArray:
-        return np.stack(_projection(grid)(*self.outline_lon_lat_deg().T), axis=-1)
+        return np.stack(grid.projection(*self.outline_lon_lat_deg().T), axis=-1)
 
     def pixel_sides_m(self) -> NDArray:
         """The true ground length of a step in x and in y, at the centre."""
@@ -103,8 +103,3 @@ def _parsed(text: str) -> tuple[pyproj.CRS, pyproj.Transformer]:
     if not (crs.is_geographic or crs.is_projected):
         raise ProjError("neither geographic nor projected")
     return crs, pyproj.Transformer.from_crs(crs.to_2d(), "EPSG:4326", always_xy=True)
-
-
-@lru_cache(maxsize=4)
-def _projection(grid: LocalGrid) -> pyproj.Proj:
-    return pyproj.Proj(grid.proj)

@@ -55,7 +55,7 @@ def warp_tiles(
     """Where tiles overlap the finest shows, and of equals the first."""
     stretch = _common_stretch([tile.source for tile in tiles])
     scratch.truncate(sum(tile.scratch_bytes for tile in tiles))
-    layers, lows, highs, offset = [], [], [], 0
+    layers, offset = [], 0
     for tile in sorted(tiles, key=lambda tile: tile.source.pixel_m):
         decoded = DiskArray(scratch, offset, tile.shape, "u1")
         offset = decoded.end
@@ -64,20 +64,18 @@ def warp_tiles(
             for top, strip in read_strips(dataset, stretch, box_y):
                 decoded.write(top // box_y, 0, _box_means(strip, box_x, box_y))
                 advance(strip.shape[0] * strip.shape[1])
-        layers.append(Layer(decoded, tile.to_pixels))
-        outline = pixels.to_pixels(tile.source.place.outline_east_north_m(tile.grid))
-        reach_px = _FILTER_REACH_PX * max(1, tile.source.pixel_m / pixels.pixel_m)
-        lows.append(outline.min(axis=0) - reach_px)
-        highs.append(outline.max(axis=0) + reach_px)
-    low, high = np.array(lows), np.array(highs)
-    for rows, columns in windows(out.shape, _WINDOW_PX):
-        near = ((low < (columns.stop, rows.stop)) & (high > (columns.start, rows.start))).all(1)
-        _fill([layers[i] for i in np.flatnonzero(near)], pixels, out, rows, columns, advance)
+        outline_m = tile.source.place.outline_east_north_m(tile.grid)
+        reach_m = _FILTER_REACH_PX * max(pixels.pixel_m, tile.source.pixel_m)
+        (west, south), (east, north) = outline_m.min(0) - reach_m, outline_m.max(0) + reach_m
+        layers.append(Layer(decoded, tile.to_pixels, np.array([[west, north], [east, south]])))
+    _fill(layers, pixels, out, advance)
 
 
-def shrink(finer: Layer, pixels: PixelGrid, out: DiskArray, advance: Advance) -> None:
-    for rows, columns in windows(out.shape, _WINDOW_PX):
-        _fill([finer], pixels, out, rows, columns, advance)
+def shrink(
+    finer: DiskArray, finer_pixels: PixelGrid, pixels: PixelGrid, out: DiskArray, advance: Advance
+) -> None:
+    corners_m = pixels.to_east_north_m([(-1, -1), out.shape[1::-1]])
+    _fill([Layer(finer, finer_pixels.to_pixels, corners_m)], pixels, out, advance)
 
 
 def _common_stretch(sources: Sequence[Source]) -> Stretch:
@@ -89,20 +87,15 @@ def _common_stretch(sources: Sequence[Source]) -> Stretch:
     return stretch_of(samples)
 
 
-def _fill(
-    layers: Sequence[Layer],
-    pixels: PixelGrid,
-    out: DiskArray,
-    rows: slice,
-    columns: slice,
-    advance: Advance,
-) -> None:
-    shape = (rows.stop - rows.start, columns.stop - columns.start)
-    if layers:
-        bgra = resample(layers, pixels.shifted(columns.start, rows.start), shape)
-        if bgra.any():
+def _fill(layers: Sequence[Layer], pixels: PixelGrid, out: DiskArray, advance: Advance) -> None:
+    low, high = pixels.to_pixels([layer.corners_m for layer in layers]).transpose(1, 0, 2)
+    for rows, columns in windows(out.shape, _WINDOW_PX):
+        shape = (rows.stop - rows.start, columns.stop - columns.start)
+        touches = ((low < (columns.stop, rows.stop)) & (high > (columns.start, rows.start))).all(1)
+        if near := [layers[index] for index in np.flatnonzero(touches)]:
+            bgra = resample(near, pixels.shifted(columns.start, rows.start), shape)
             out.write(rows.start, columns.start, bgra)
-    advance(shape[0] * shape[1])
+        advance(shape[0] * shape[1])
 
 
 def _box_means(bgra: NDArray, box_x: int, box_y: int) -> NDArray:

@@ -17,7 +17,7 @@ from uav_vloc.nets.layers import CELL_PX
 
 FINEST_DEFAULT_M = 0.2
 MAX_MAP_PX = 1_200_000_000  # 432 km² at 0.6 m
-MAX_SIDE_M = 200_000  # the grid's scale error reaches 0.01% there
+MAX_SIDE_M = 200_000  # the grid's scale error reaches 0.012% there
 MAX_SOURCE_PX = 20_000_000_000
 MIN_SIDE_PX = 32
 _COARSEST_SIDE_PX = 128

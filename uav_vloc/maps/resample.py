@@ -20,6 +20,7 @@ _REMAP_REACH_PX = 5
 class Layer:
     bgra: DiskArray  # alpha is the share of a pixel that is known
     to_pixels: Callable[[NDArray], NDArray]  # from (..., 2) east, north
+    corners_m: NDArray  # (2, 2) east, north: it adds nothing beyond this top left and bottom right
 
 
 def resample(layers: Iterable[Layer], pixels: PixelGrid, shape: tuple[int, int]) -> NDArray:
@@ -29,14 +30,17 @@ def resample(layers: Iterable[Layer], pixels: PixelGrid, shape: tuple[int, int])
     holes add no black, and abutting tiles give what one raster would.
     """
     total = np.zeros((*shape, 4), np.float32)
-    open_ = np.ones(shape, np.uint8)
+    open_ = np.ones(shape, bool)
     for layer in layers:
-        sample = _sample(layer, pixels, shape)
+        corners_px = np.ceil(pixels.to_pixels(layer.corners_m)).astype(int)
+        (left, top), (right, bottom) = np.clip(corners_px, 0, shape[::-1]).tolist()
+        part = np.s_[top:bottom, left:right]
+        if not open_[part].any():
+            continue
+        sample = _sample(layer, pixels.shifted(left, top), (bottom - top, right - left))
         if sample is not None:
-            cv2.add(total, sample, dst=total, mask=open_)
-            open_[np.abs(sample[..., 3] - 1) < 1e-4] = 0
-            if not open_.any():
-                break
+            total[part] += sample * open_[part][..., None]
+            open_[part] &= np.abs(sample[..., 3] - 1) > 1e-4
     return unweighted(total, total[..., 3] > 0.5, 255)
 
 
@@ -76,12 +80,12 @@ def _sample(layer: Layer, pixels: PixelGrid, shape: tuple[int, int]) -> NDArray 
         return None
     (left, top), (right, bottom) = start - low, high - stop
     source = weighted(cv2.copyMakeBorder(bgra, top, bottom, left, right, cv2.BORDER_CONSTANT))
-    source = cv2.sepFilter2D(source, -1, kernels[0], kernels[1], borderType=cv2.BORDER_CONSTANT)
+    smooth = cv2.sepFilter2D(source, -1, kernels[0], kernels[1], borderType=cv2.BORDER_CONSTANT)
     x, y = (
         RectBivariateSpline(knots_y, knots_x, values)(*map(np.arange, shape)).astype(np.float32)
         for values in np.moveaxis(lattice - low, -1, 0)
     )
-    return cv2.remap(source, x, y, cv2.INTER_LANCZOS4)
+    return cv2.remap(smooth, x, y, cv2.INTER_LANCZOS4)
 
 
 def _low_pass(step_px: float) -> NDArray:
