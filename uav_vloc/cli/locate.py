@@ -43,11 +43,13 @@ def run(
     camera: Path | None = None,
     picture: Path | None = None,
 ) -> None:
+    from tqdm import tqdm
+
     from uav_vloc.localize.localizer import Localizer
     from uav_vloc.recordings.open import open_recording
     from uav_vloc.recordings.track import writing_track
     from uav_vloc.report.picture import check_picture_name, draw_track, write_picture
-    from uav_vloc.report.score import Score, answer_all
+    from uav_vloc.report.score import Score, timed, with_truth
 
     recording = open_recording(source, settings, camera)
     for target in filter(None, (out, picture)):
@@ -58,7 +60,9 @@ def run(
     with writing_track(out) as write:
         localizer = Localizer.open(map_path, settings)
         say(f"runner: {localizer.extractor.runner.name}")
-        for index, row in enumerate(answer_all(localizer.locate, recording)):
+        frames = tqdm(with_truth(recording), "locating", recording.count, False, disable=None)
+        for index, (frame, truth) in enumerate(frames):
+            row = timed(localizer.locate, frame, truth)
             write(index, row.time_s, row.answer, row.latency_ms)
             rows.append(row)
     say(f"{out}: {Score.of(rows).summary()}")

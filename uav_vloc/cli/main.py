@@ -6,6 +6,7 @@ from typing import NoReturn
 import click
 
 from uav_vloc import __version__
+from uav_vloc.cli.bench import bench
 from uav_vloc.cli.common import say
 from uav_vloc.cli.demo import demo
 from uav_vloc.cli.locate import locate
@@ -21,7 +22,7 @@ def cli() -> None:
     """Find a drone on a satellite map, without GNSS."""
 
 
-for command in (demo, locate, map_group, match, train):
+for command in (bench, demo, locate, map_group, match, train):
     cli.add_command(command)
 
 

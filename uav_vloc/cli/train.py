@@ -1,10 +1,14 @@
 """`uav-vloc train features`."""
 
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
-from uav_vloc.cli.common import PATH, say
+from uav_vloc.cli.common import PATH, say, with_settings
+
+if TYPE_CHECKING:
+    from uav_vloc.settings import Settings
 
 
 @click.group()
@@ -32,3 +36,24 @@ def features(rasters: tuple[Path, ...], out: Path, steps: int) -> None:
     export_onnx(train_thin(places, steps, checkpoint), out)
     checkpoint.unlink(missing_ok=True)
     say(f"{out}: use it with --set features={out}")
+
+
+@train.command()
+@click.argument("rasters", metavar="RASTER_OR_FOLDER...", nargs=-1, required=True, type=PATH)
+@click.option("--out", required=True, type=PATH, metavar="FILE.safetensors")
+@with_settings
+def projection(rasters: tuple[Path, ...], out: Path, settings: "Settings") -> None:
+    """Fit the projection that the package ships for features=vgg16."""
+    from safetensors.torch import save
+
+    from uav_vloc.files import replacing
+    from uav_vloc.nets.imagenet import imagenet_vgg
+    from uav_vloc.nets.layers import CONV3_3
+    from uav_vloc.recordings.places import read_places
+    from uav_vloc.train.projection import fit_projection
+    from uav_vloc.train.split import split
+
+    places, _ = split(read_places(rasters))
+    with replacing(out) as draft:
+        model = fit_projection(places, imagenet_vgg(CONV3_3, settings))
+        draft.write_bytes(save(model.projection.state_dict()))

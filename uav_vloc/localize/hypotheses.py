@@ -30,7 +30,7 @@ def view_size_px(pose: Pose, pixel_m: float, ground_up_m: float = 0.0) -> float:
 
 
 def level_for(finest_size_px: float) -> int:
-    """The level for a view of this size on the finest one. The map may not have so coarse a level."""
+    """The level for a view of this size on the finest one. The map may lack so coarse a level."""
     return max(0, math.floor(math.log(finest_size_px / VIEW_PX, LEVEL_STEP) + 1e-6))
 
 

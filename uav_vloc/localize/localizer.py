@@ -14,6 +14,7 @@ from uav_vloc.localize.rectify import Rectifier
 from uav_vloc.localize.screen import screen_frame, screen_prior, screen_texture
 from uav_vloc.localize.types import Fix, Frame, Refusal
 from uav_vloc.localize.verify import verify
+from uav_vloc.localize.whole_map import WholeMapQatm
 from uav_vloc.maps.built import BuiltMap
 from uav_vloc.maps.cache import open_map
 from uav_vloc.nets.extractor import Extractor
@@ -25,7 +26,11 @@ class Localizer:
 
     def __init__(self, built: BuiltMap, extractor: Extractor, settings: Settings) -> None:
         self.map, self.extractor, self._settings = built, extractor, settings
-        self._proposer: Proposer = CorrelationProposer(built)
+        self._proposer: Proposer = (
+            WholeMapQatm(built, settings)
+            if settings.method == "qatm"
+            else CorrelationProposer(built)
+        )
         self._memory = Memory()
 
     @classmethod
@@ -45,7 +50,7 @@ class Localizer:
         if refusal := screen_frame(frame):
             return refusal
         assert frame.bgr is not None
-        prior = make_prior(frame, frame.bgr.shape[1::-1], self._settings, self.map.terrain)
+        prior = make_prior(frame, self._settings, self.map.terrain)
         rectifier = Rectifier(frame.bgr)
         refusal = screen_prior(prior, self.map, self._settings)
         if refusal := refusal or screen_texture(rectifier.thumbnail()):

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from uav_vloc.localize.rectify import View
 from uav_vloc.maps.built import BuiltMap
-from uav_vloc.matching.correlation import Correlator, Peak
+from uav_vloc.matching.correlation import Correlator, crop, shifted_products
 from uav_vloc.nets.layers import CELL_PX
 
 _KEPT_SPECTRA_BYTES = 256 << 20
@@ -48,6 +48,7 @@ class Proposer(Protocol):
 
 class CorrelationProposer:
     def __init__(self, built: BuiltMap) -> None:
+        self._built = built
         self._correlators = [Correlator(level.descriptors) for level in built.levels]
 
     def windows(self, views: Sequence[Embedded]) -> list[Window]:
@@ -56,8 +57,8 @@ class CorrelationProposer:
             fitting = [embedded for embedded in views if level in embedded.levels]
             for start in range(0, len(fitting), _VIEWS_AT_ONCE):
                 rough += self._rough(fitting[start : start + _VIEWS_AT_ONCE], level)
-        shortlist = _best_first(rough)[: _PEAKS + 2 * int(np.sqrt(len(views) - 1) * 2)]
-        return _best_first([self._sharpened(window) for window in shortlist])
+        shortlist = best_first(rough)[: _PEAKS + 2 * int(np.sqrt(len(views) - 1) * 2)]
+        return best_first([sharpened(window, self._built, 1) for window in shortlist])
 
     def _rough(self, views: Sequence[Embedded], level: int) -> list[Window]:
         correlator = self._correlators[level]
@@ -73,11 +74,17 @@ class CorrelationProposer:
             )
         ]
 
-    def _sharpened(self, window: Window) -> Window:
-        peak = self._correlators[window.level].sharpened(
-            Peak(0, window.x, window.y, 0.0), window.embedded.cells
-        )
-        return replace(window, x=peak.x, y=peak.y, score=peak.score / _norm(window.embedded))
+
+def sharpened(window: Window, built: BuiltMap, reach_cells: int) -> Window:
+    """The best place near a rough window, scored on the cells themselves."""
+    cells = window.embedded.cells
+    x, y = window.x - reach_cells, window.y - reach_cells
+    height, width = (side + 2 * reach_cells for side in cells.shape[:2])
+    ground = crop(built.levels[window.level].descriptors, x, y, width, height)
+    scores = shifted_products(cells, ground).sum((2, 3))
+    down, right = divmod(int(scores.argmax()), len(scores))
+    score = float(scores.max()) / _norm(window.embedded)
+    return replace(window, x=x + right, y=y + down, score=score)
 
 
 def _norm(embedded: Embedded) -> float:
@@ -85,5 +92,5 @@ def _norm(embedded: Embedded) -> float:
     return float(np.linalg.norm(embedded.cells)) + 1e-6
 
 
-def _best_first(windows: list[Window]) -> list[Window]:
+def best_first(windows: list[Window]) -> list[Window]:
     return sorted(windows, key=lambda window: -window.score)

@@ -30,6 +30,12 @@ class View:
         return self.pose.to_rays(on_ground_m(east_north_m, self.terrain))
 
 
+def filled(view: View) -> NDArray:
+    """The view with its mean colour outside the frame, for matchers that take no mask."""
+    mean_bgr = np.array(cv2.mean(view.bgr, view.valid.view(np.uint8))[:3], np.uint8)
+    return np.where(view.valid[..., None], view.bgr, mean_bgr)
+
+
 def on_ground_m(east_north_m: NDArray, terrain: Terrain | None) -> NDArray:
     """Maps (..., 2) to (..., 3). With no terrain the ground is at 0."""
     points_m = np.zeros((*east_north_m.shape[:-1], 3), east_north_m.dtype)

@@ -47,11 +47,15 @@ class Refusal(str, Enum):
 
 
 @dataclass(frozen=True)
-class Fix:
+class Position:
+    lat_deg: float  # WGS 84
+    lon_deg: float
+
+
+@dataclass(frozen=True)
+class Fix(Position):
     """The vehicle's pose. Angles and covariance refer to true north."""
 
-    lat_deg: float
-    lon_deg: float
     east_m: float  # on the map's LocalGrid
     north_m: float
     height_agl_m: float | None  # None with neither a calibration nor a measured height

@@ -75,19 +75,11 @@ class Correlator:
             for index, (surface, (inset_x, inset_y)) in enumerate(
                 zip(surfaces, insets, strict=True)
             ):
-                for row, column, score in _summits(surface.reshape(-1, _STEP), count):
+                for row, column, score in summits(surface.reshape(-1, _STEP), count):
                     x, y = corners[row // _STEP]
                     x, y = x + column + inset_x, y + row % _STEP + inset_y
                     found[index].append(Peak(index, x * _POOL, y * _POOL, score * _POOL**2))
         return [p for peaks in found for p in sorted(peaks, key=lambda p: -p.score)[:count]]
-
-    def sharpened(self, peak: Peak, template: NDArray) -> Peak:
-        """The best place next to a pooled peak, scored on the cells themselves."""
-        height, width = template.shape[:2]
-        window = crop(self._image, peak.x - 1, peak.y - 1, width + 2, height + 2)
-        scores = shifted_products(template, window).sum((2, 3))
-        y, x = np.unravel_index(scores.argmax(), scores.shape)
-        return Peak(peak.template, peak.x - 1 + int(x), peak.y - 1 + int(y), float(scores[y, x]))
 
     def _spectra(self, keep_bytes: int) -> Iterator[tuple[list[tuple[int, int]], NDArray]]:
         for index, corners in enumerate(self._groups):
@@ -123,7 +115,8 @@ def _pooled(cells: NDArray) -> NDArray:
     return (rows[:, ::2] + rows[:, 1::2]) / _POOL**2
 
 
-def _summits(surface: NDArray, count: int) -> Iterator[tuple[int, int, float]]:
+def summits(surface: NDArray, count: int) -> Iterator[tuple[int, int, float]]:
+    """Row, column and score of the highest separate places that score above zero."""
     flat = surface.ravel()
     summits = np.flatnonzero((surface >= cv2.dilate(surface, _PEAK_SPACING)) & (surface > 1e-3))
     for index in summits[np.argsort(-flat[summits])[:count]].tolist():

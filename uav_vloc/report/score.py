@@ -4,23 +4,24 @@ import time
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import Generic, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
-from tqdm import tqdm
 
 from uav_vloc.geometry.geodesy import offset_east_north_m
-from uav_vloc.localize.types import Fix, Frame, Refusal
+from uav_vloc.localize.types import Fix, Frame, Position, Refusal
 from uav_vloc.recordings.open import Recording
 
 FALSE_FIX_M = 25.0
 ELLIPSE_95 = 5.991  # chi squared with two degrees of freedom
+_Found = TypeVar("_Found", bound=Position, covariant=True)
 
 
 @dataclass(frozen=True)
-class Row:
+class Row(Generic[_Found]):
     time_s: float | None
-    answer: Fix | Refusal
+    answer: _Found | Refusal
     latency_ms: float
     truth_lat_lon_deg: tuple[float, float] | None
 
@@ -32,16 +33,19 @@ class Row:
         return offset_east_north_m(self.truth_lat_lon_deg, found)
 
 
-def answer_all(
-    locate: Callable[[Frame], Fix | Refusal], recording: Recording, label: str = "locating"
-) -> Iterator[Row]:
-    frames = tqdm(recording.frames(), label, recording.count, False, unit="frame", disable=None)
-    for index, frame in enumerate(frames):
-        start_s = time.perf_counter()
-        answer = locate(frame)
-        latency_ms = 1000 * (time.perf_counter() - start_s)
-        truth = recording.truth.lat_lon_deg(index, frame.time_s) if recording.truth else None
-        yield Row(frame.time_s, answer, latency_ms, truth)
+def with_truth(recording: Recording) -> Iterator[tuple[Frame, tuple[float, float] | None]]:
+    for index, frame in enumerate(recording.frames()):
+        yield frame, recording.truth.lat_lon_deg(index, frame.time_s) if recording.truth else None
+
+
+def timed(
+    locate: Callable[[Frame], _Found | Refusal],
+    frame: Frame,
+    truth_lat_lon_deg: tuple[float, float] | None,
+) -> Row[_Found]:
+    start_s = time.perf_counter()
+    answer = locate(frame)
+    return Row(frame.time_s, answer, 1000 * (time.perf_counter() - start_s), truth_lat_lon_deg)
 
 
 @dataclass(frozen=True)
@@ -49,15 +53,17 @@ class Score:
     frames: int
     refusals: Counter[Refusal]
     errors_m: NDArray  # of the fixes whose truth is known
-    in_ellipse: NDArray  # whether each of those has the truth inside its 95% ellipse
+    in_ellipse: NDArray  # whether each of those with a covariance has the truth in its 95% ellipse
     latencies_ms: NDArray
 
     @classmethod
     def of(cls, rows: Sequence[Row]) -> "Score":
         errors_m, in_ellipse = [], []
         for row in rows:
-            if isinstance(row.answer, Fix) and (error_m := row.error_east_north_m) is not None:
-                errors_m.append(np.hypot(*error_m))
+            if (error_m := row.error_east_north_m) is None:
+                continue
+            errors_m.append(np.hypot(*error_m))
+            if isinstance(row.answer, Fix):
                 scaled = np.linalg.solve(row.answer.covariance_enu_m2[:2, :2], error_m)
                 in_ellipse.append(error_m @ scaled <= ELLIPSE_95)
         return cls(

@@ -24,7 +24,7 @@ def demo_ground(year: int) -> Ground:
 
 
 def demo_frames(count: int) -> Iterator[tuple[Frame, tuple[float, float]]]:
-    """A figure of eight through a wisp of cloud; each frame with its true latitude and longitude."""
+    """A figure of eight through a cloud; each frame with its true latitude and longitude."""
     ground, rng = demo_ground(year=1), np.random.default_rng(0)
     for index in range(count):
         time_s = index / _RATE_HZ
