@@ -1,0 +1,164 @@
+"""Runs localizer_node and a peer that talks to it, in a network namespace with loopback only.
+
+pytest's own process never joins a ROS graph: it calls the peer's methods over a pipe.
+"""
+
+import os
+import subprocess
+import sys
+import threading
+import time
+from collections import defaultdict
+from contextlib import contextmanager
+from multiprocessing.connection import Connection, Pipe
+from pathlib import Path
+
+import rclpy
+from diagnostic_msgs.msg import DiagnosticArray
+from nav_msgs.msg import Odometry
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
+from sensor_msgs.msg import NavSatFix
+
+NODE = (sys.executable, "-m", "uav_vloc.ros.localizer_node")
+_PREPARE = 'ip link set lo up && mount -t tmpfs tmpfs /dev/shm && exec "$@"'
+ISOLATED = ("unshare", "--map-root-user", "--net", "--mount", "sh", "-c", _PREPARE, "sh")
+RELIABLE = {"depth": 100}
+BEST_EFFORT = {"depth": 100, "reliability": ReliabilityPolicy.BEST_EFFORT}
+LATCHED = {"depth": 1, "durability": DurabilityPolicy.TRANSIENT_LOCAL}
+_PATIENCE_S = 60  # only a failing test waits this long
+
+
+class Peer:
+    """The rest of the robot. It lives in the namespace, and so does the node that it starts."""
+
+    def __init__(self):
+        rclpy.init()
+        self._node = rclpy.create_node("peer")
+        self._executor = SingleThreadedExecutor()
+        self._executor.add_node(self._node)
+        self._publishers, self._heard = {}, defaultdict(list)
+        self._process, self._log = None, Path(os.environ["ROS_LOG_DIR"]) / "node.txt"
+        threading.Thread(target=self._executor.spin, daemon=True).start()
+
+    def start(self, *arguments, command=NODE):
+        with self._log.open("w") as log:
+            self._process = subprocess.Popen(
+                [*command, "--ros-args", *arguments], stdout=log, stderr=log, cwd=self._log.parent
+            )
+
+    def connect(self, namespace=""):
+        """Listens to the node, and returns once messages flow both ways."""
+        self.listen(f"{namespace}/localizer/fix", NavSatFix)
+        self.listen(f"{namespace}/localizer/odometry", Odometry)
+        self.listen("/diagnostics", DiagnosticArray)
+        self._wait(lambda: self._heard["diagnostics"], "diagnostics")
+
+    def listen(self, topic, kind, qos=RELIABLE):
+        """What is heard is filed under the last part of the topic's name."""
+        heard = self._heard[topic.rpartition("/")[2]]
+        self._node.create_subscription(
+            kind, topic, lambda message: heard.append(message), QoSProfile(**qos)
+        )
+        self._wait(lambda: self._node.count_publishers(topic), f"a publisher of {topic}")
+
+    def advertise(self, topic, kind, qos=RELIABLE):
+        if topic in self._publishers:
+            self._node.destroy_publisher(self._publishers[topic])
+        self._publishers[topic] = self._node.create_publisher(kind, topic, QoSProfile(**qos))
+
+    def publish(self, messages):
+        for topic, message in messages:
+            self._publishers[topic].publish(message)
+
+    def wait_for_subscribers(self):
+        for topic, publisher in self._publishers.items():
+            self._wait(publisher.get_subscription_count, f"a subscriber to {topic}")
+
+    def is_heard_reliably(self, topic):
+        offers = self._node.get_subscriptions_info_by_topic(topic)
+        return [info.qos_profile.reliability for info in offers] == [ReliabilityPolicy.RELIABLE]
+
+    def heard(self, name):
+        return list(self._heard[name])
+
+    def finish(self, *signals):
+        """Sends the node these signals. Returns its exit status and all that it printed."""
+        for number in signals:
+            self._process.send_signal(number)
+        return self._process.wait(_PATIENCE_S), self.printed()
+
+    def printed(self):
+        return self._log.read_text()
+
+    def check_running(self):
+        assert self._process.poll() is None, f"the node has ended:\n{self.printed()}"
+
+    def close(self):
+        if self._process:
+            self._process.kill()
+            self._process.wait()
+
+    def _wait(self, condition, what):
+        wait_for(self, condition, what)
+
+
+def wait_for(peer, condition, what):
+    """The first true value that `condition` returns."""
+    deadline_s = time.monotonic() + _PATIENCE_S
+    while not (value := condition()):
+        peer.check_running()
+        assert time.monotonic() < deadline_s, f"no sign of {what}:\n{peer.printed()}"
+        time.sleep(0.03)
+    return value
+
+
+class _RemotePeer:
+    def __init__(self, pipe):
+        self._pipe = pipe
+
+    def __getattr__(self, name):
+        def call(*arguments, **options):
+            self._pipe.send((name, arguments, options))
+            result = self._pipe.recv()
+            if isinstance(result, Exception):
+                raise result
+            return result
+
+        return call
+
+
+@contextmanager
+def isolated_peer(folder, **environment):
+    """Yields a stand-in with the methods of Peer."""
+    environment = {
+        **{k: v for k, v in os.environ.items() if not k.startswith(("ROS_", "FAST"))},
+        "ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST",
+        "ROS_LOG_DIR": str(folder),
+        "ROS_PYTHON_CHECK_FIELDS": "1",  # or a number of the wrong type is corrupted silently
+        **environment,
+    }
+    ours, theirs = Pipe()
+    command = [*ISOLATED, sys.executable, __file__, str(theirs.fileno())]
+    with subprocess.Popen(command, env=environment, pass_fds=[theirs.fileno()]), ours:
+        theirs.close()
+        yield _RemotePeer(ours)
+
+
+def _serve(pipe):
+    peer = Peer()
+    try:
+        while True:
+            name, arguments, options = pipe.recv()
+            try:
+                result = getattr(peer, name)(*arguments, **options)
+            except Exception as error:
+                result = AssertionError(f"{name}: {type(error).__name__}: {error}")
+            pipe.send(result)
+    finally:  # the pipe has closed
+        peer.close()
+        os._exit(0)
+
+
+if __name__ == "__main__":
+    _serve(Connection(int(sys.argv[1])))
