@@ -6,16 +6,21 @@ from types import SimpleNamespace
 
 import huggingface_hub
 import numpy as np
+import onnx
 import pytest
 import torch
 from nets_support import by_torch, images, network, relative_error
+from onnx.reference import ReferenceEvaluator
 from safetensors.numpy import save, save_file
+from safetensors.torch import load_file
 
 from uav_vloc.errors import InputError
 from uav_vloc.nets import imagenet, weights
 from uav_vloc.nets.cpu import CpuRunner
+from uav_vloc.nets.half import with_half_convolutions
 from uav_vloc.nets.imagenet import imagenet_vgg
 from uav_vloc.nets.layers import CONV3_3
+from uav_vloc.nets.vgg import Descriptor
 from uav_vloc.nets.weights import descriptor_graph, vgg_graph
 from uav_vloc.settings import Settings
 
@@ -138,14 +143,31 @@ def test_the_vgg16_descriptor_follows_its_projection_and_then_needs_no_weights(
     assert descriptor_graph(settings) == graph
 
 
-def test_the_published_weights_pass_their_check_and_run_as_in_torch():
+@pytest.fixture
+def published():
+    """The real weights, from the real hub."""
     try:
-        model = imagenet_vgg(CONV3_3, Settings())
+        return imagenet_vgg(CONV3_3, Settings())
     except InputError as error:
         if "cannot be fetched" not in str(error):
             raise
         pytest.skip(str(error))
-    assert sum(map(torch.numel, model.parameters())) == 1_735_488
+
+
+def test_the_published_weights_pass_their_check_and_run_as_in_torch(published):
+    assert sum(map(torch.numel, published.parameters())) == 1_735_488
     inputs = images(1, 48, 40)
     cells = CpuRunner(vgg_graph(CONV3_3, Settings()), 1)(inputs)
-    assert relative_error(cells, by_torch(model, inputs)) < 0.02
+    assert relative_error(cells, by_torch(published, inputs)) < 0.02
+
+
+def test_the_shipped_projection_runs_as_in_torch_at_reduced_precision(published):
+    model = Descriptor(imagenet=True)
+    model.trunk = published
+    model.projection.load_state_dict(load_file(weights.SHIPPED / "vgg16_projection.safetensors"))
+    graph, inputs = descriptor_graph(Settings(features="vgg16")), images(1, 96, 80)
+    expected = by_torch(model, inputs)
+    assert relative_error(CpuRunner(graph, 1)(inputs), expected) < 0.05
+    half = ReferenceEvaluator(with_half_convolutions(onnx.load(graph)))  # TensorRT 11's graph
+    corner = inputs[..., :16, :16].copy()
+    assert relative_error(half.run(None, {"images": corner})[0], by_torch(model, corner)) < 0.02
