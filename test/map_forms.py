@@ -11,6 +11,8 @@ from rasterio.enums import ColorInterp, Resampling
 from rasterio.transform import Affine
 from rasterio.vrt import WarpedVRT
 
+from uav_vloc.geometry.camera import Camera
+from uav_vloc.localize.types import Frame, Telemetry
 from uav_vloc.nets.extractor import Extractor
 
 # Far from the zone's meridian, so that its grid north is 1.5 degrees off true north.
@@ -76,6 +78,22 @@ def ground_pixels(built, level=0):
 
 def utm_to_pixels(x_m, y_m):
     return np.float32([(x_m - WEST_M) / PIXEL_M - 0.5, (NORTH_M - y_m) / PIXEL_M - 0.5])
+
+
+def view_from(x_m, y_m, yaw_deg, height_m=60):
+    """A level camera over a point in UTM, drawn with none of the package's geometry."""
+    camera = Camera.pinhole(320, 240, 60)
+    lon_deg, lat_deg = pyproj.Proj(UTM)(x_m, y_m, inverse=True)
+    right, down = np.meshgrid(np.arange(320) - 159.5, np.arange(240) - 119.5)
+    lon, lat, _ = pyproj.Geod(ellps="WGS84").fwd(
+        np.full(right.shape, lon_deg),
+        np.full(right.shape, lat_deg),
+        yaw_deg + np.degrees(np.arctan2(right, -down)),
+        np.hypot(right, down) * height_m / camera.fx_px,
+    )
+    xy = utm_to_pixels(*pyproj.Proj(UTM)(lon, lat))
+    bgr = cv2.remap(cv2.merge(list(ground()[::-1])), *xy, cv2.INTER_CUBIC)
+    return Frame(bgr, None, camera, Telemetry(0, 0, yaw_deg + 2, 0, height_m * 1.03))
 
 
 def misplacement(built, level=0):

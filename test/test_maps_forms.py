@@ -21,9 +21,8 @@ from map_forms import (
 )
 from rasterio.transform import Affine
 
-from uav_vloc.geometry.camera import Camera
 from uav_vloc.localize.localizer import Localizer
-from uav_vloc.localize.types import Fix, Frame, Telemetry
+from uav_vloc.localize.types import Fix
 from uav_vloc.maps import dataset, describe, imagery, raster
 from uav_vloc.maps.build import build_map
 from uav_vloc.maps.cache import open_map
@@ -74,26 +73,10 @@ def test_holes_are_where_there_is_no_imagery_and_nowhere_else(form):
     assert not built.levels[0].descriptors[empty_cells].any()
 
 
-def view_from(x_m, y_m, yaw_deg, height_m=60):
-    """A level camera over a point in UTM, drawn with none of the package's geometry."""
-    camera = Camera.pinhole(320, 240, 60)
-    lon_deg, lat_deg = pyproj.Proj(UTM)(x_m, y_m, inverse=True)
-    right, down = np.meshgrid(np.arange(320) - 159.5, np.arange(240) - 119.5)
-    lon, lat, _ = pyproj.Geod(ellps="WGS84").fwd(
-        np.full(right.shape, lon_deg),
-        np.full(right.shape, lat_deg),
-        yaw_deg + np.degrees(np.arctan2(right, -down)),
-        np.hypot(right, down) * height_m / camera.fx_px,
-    )
-    xy = map_forms.utm_to_pixels(*pyproj.Proj(UTM)(lon, lat))
-    bgr = cv2.remap(cv2.merge(list(ground()[::-1])), *xy, cv2.INTER_CUBIC)
-    return Frame(bgr, None, camera, Telemetry(0, 0, yaw_deg + 2, 0, height_m * 1.03))
-
-
 @pytest.fixture(scope="module")
 def views():
     poses = [(WEST_M + 55, NORTH_M - 100, 35), (WEST_M + 105, NORTH_M - 95, 250)]
-    return {pose: view_from(*pose) for pose in poses}
+    return {pose: map_forms.view_from(*pose) for pose in poses}
 
 
 def test_each_form_gives_the_same_fixes(form, extractor, views):
@@ -149,12 +132,24 @@ def test_detail_too_fine_for_the_map_does_not_alias(tmp_path):
     assert np.abs(built.levels[0].bgra[10:-10, 10:-10, 0] - 120.0).max() < 12
 
 
+@pytest.mark.parametrize("resolution_m", [0.5, 2.5])
+def test_reading_in_blocks_changes_nothing(resolution_m, tmp_path, monkeypatch):
+    bands = map_forms.holed(0)
+    bands[:, :, :3] = bands[:, -3:] = 255
+    rasters = [write(tmp_path / "map.tif", bands)]
+    whole = read_bgra(rasters[0]), build(rasters, resolution_m=resolution_m).levels[0].bgra
+    assert np.array_equal(whole[0][..., 3] == 0, np.isin(bands[0], (0, 255)))
+    monkeypatch.setattr(raster, "_BLOCK_PX", 1)
+    monkeypatch.setattr(raster, "_BLOCK_WIDTH_PX", 50)
+    assert np.array_equal(read_bgra(rasters[0]), whole[0])
+    assert np.array_equal(build(rasters, resolution_m=resolution_m).levels[0].bgra, whole[1])
+
+
 def test_windows_give_what_one_pass_gives(tmp_path, extractor, monkeypatch):
     rasters = FORMS["undeclared black"](tmp_path)
     one_pass = build(rasters, extractor).levels[0]
     monkeypatch.setattr(describe, "WINDOW_PX", 256)
     monkeypatch.setattr(imagery, "_WINDOW_PX", 100)
-    monkeypatch.setattr(raster, "_STRIP_PX", 1)
     level = build(rasters, extractor).levels[0]
     assert np.abs(level.bgra.astype(int) - one_pass.bgra).max() <= 1
     cells = extractor.embed(level.bgra[..., :3], level.bgra[..., 3] > 0)

@@ -1,18 +1,23 @@
 """`--dem`: heights under the map, from any form of elevation raster."""
 
+from dataclasses import replace
+
 import numpy as np
 import pyproj
 import pytest
 import rasterio
-from map_forms import NORTH_M, UTM, WEST_M, ground, pooling, write
+from map_forms import NORTH_M, UTM, WEST_M, ground, pooling, view_from, write
 from rasterio.transform import Affine
 
 from uav_vloc.errors import InputError
 from uav_vloc.geometry.geodesy import PixelGrid
+from uav_vloc.geometry.heights import Datum
+from uav_vloc.localize.localizer import Localizer
 from uav_vloc.maps.build import build_map
 from uav_vloc.maps.cache import open_map
 from uav_vloc.maps.mapfile import read_map
 from uav_vloc.maps.terrain import Terrain
+from uav_vloc.settings import Settings
 
 US_FOOT_M = 1200 / 3937
 
@@ -123,6 +128,20 @@ def test_a_changed_dem_is_read_again(raster):
     write_dem(dem, change=lambda m: np.float32(m + 25))
     assert worst_error_m(open_map(raster, pooling(), dem)) == pytest.approx(25, abs=0.05)
     assert open_map(raster, pooling()).terrain is None
+
+
+@pytest.mark.parametrize(
+    ("datum", "height_m"), [(Datum.SEA_LEVEL, 761), (Datum.TAKEOFF, 261), (Datum.ELLIPSOID, 728)]
+)
+def test_terrain_turns_any_height_into_height_above_ground(datum, height_m, tmp_path):
+    """The vehicle is 60 m over a plateau 700 m high, and took off 200 m below it."""
+    dem = write_dem(tmp_path / "dem.tif", change=lambda m: np.full_like(m, 700))
+    settings = Settings(runner="cpu", takeoff_amsl_m=500, geoid_undulation_m=-33)
+    localizer = Localizer.open(write(tmp_path / "map.tif", ground()), settings, dem)
+    frame = view_from(WEST_M + 55, NORTH_M - 100, 35)
+    telemetry = replace(frame.telemetry, height_m=height_m, height_datum=datum)
+    fix = localizer.locate(replace(frame, telemetry=telemetry))
+    assert (fix.height_agl_m, fix.height_amsl_m) == pytest.approx((60, 760), abs=0.6)
 
 
 def test_heights_are_interpolated_and_level_beyond_the_rim():

@@ -13,7 +13,7 @@ from uav_vloc.geometry.geodesy import LocalGrid, PixelGrid
 from uav_vloc.maps.dataset import opened
 from uav_vloc.maps.disk import DiskArray, whole_pages, windows
 from uav_vloc.maps.plan import Source
-from uav_vloc.maps.raster import Stretch, read_strips, stretch_of, stretch_sample
+from uav_vloc.maps.raster import Stretch, read_blocks, stretch_of, stretch_sample
 from uav_vloc.maps.resample import Layer, resample, unweighted, weighted
 
 _WINDOW_PX = 512
@@ -61,9 +61,9 @@ def warp_tiles(
         offset = decoded.end
         box_x, box_y = tile.box_xy.tolist()
         with opened(tile.source.path) as dataset:
-            for top, strip in read_strips(dataset, stretch, box_y):
-                decoded.write(top // box_y, 0, _box_means(strip, box_x, box_y))
-                advance(strip.shape[0] * strip.shape[1])
+            for top, left, block in read_blocks(dataset, stretch, box_x, box_y):
+                decoded.write(top // box_y, left // box_x, _box_means(block, box_x, box_y))
+                advance(block.shape[0] * block.shape[1])
         outline_m = tile.source.place.outline_east_north_m(tile.grid)
         reach_m = _FILTER_REACH_PX * max(pixels.pixel_m, tile.source.pixel_m)
         (west, south), (east, north) = outline_m.min(0) - reach_m, outline_m.max(0) + reach_m

@@ -1,6 +1,7 @@
 """Any raster as 8-bit colour with holes, in its own pixels."""
 
 from collections.abc import Iterable, Iterator
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -15,7 +16,8 @@ from uav_vloc.maps.dataset import opened
 from uav_vloc.maps.georeference import Georeference, UnreferencedError
 
 MAX_WHOLE_PX = 500_000_000
-_STRIP_PX = 2_000_000
+_BLOCK_PX = 2_000_000
+_BLOCK_WIDTH_PX = 8192
 _STRETCH_SAMPLES = 1_000_000
 _STRETCH_PERCENTILES = (0.1, 99.9)
 
@@ -30,8 +32,8 @@ def read_bgra(path: Path) -> NDArray[np.uint8]:
             raise InputError(f"{path}: {width} x {height} is over the {MAX_WHOLE_PX:,} pixel limit")
         stretch = stretch_of([stretch_sample(dataset, height * width)])
         bgra = np.empty((height, width, 4), np.uint8)
-        for top, strip in read_strips(dataset, stretch):
-            bgra[top : top + len(strip)] = strip
+        for top, left, block in read_blocks(dataset, stretch):
+            bgra[top : top + block.shape[0], left : left + block.shape[1]] = block
     return bgra
 
 
@@ -63,23 +65,24 @@ def stretch_of(samples: Iterable[NDArray]) -> Stretch:
     return (float(low), float(high)) if high > low else (float(low) - 1, float(low) + 1)
 
 
-def read_strips(
-    dataset: DatasetReader, stretch: Stretch, multiple: int = 1
-) -> Iterator[tuple[int, NDArray]]:
-    """Yields (top row, BGRA rows) in order: the one way that PNG and JPEG read in linear time.
+def read_blocks(
+    dataset: DatasetReader, stretch: Stretch, box_x: int = 1, box_y: int = 1
+) -> Iterator[tuple[int, int, NDArray]]:
+    """Yields (top, left, BGRA), downward: the one way that PNG and JPEG read in linear time.
 
-    Each strip but the last has a multiple of `multiple` rows.
+    Blocks are cut at multiples of the box.
     """
     height, width = dataset.shape
-    rows = -(-max(2 * blanks.CONTEXT_PX, _STRIP_PX // width) // multiple) * multiple
-    for top in range(0, height, rows):
-        first = max(0, top - blanks.CONTEXT_PX)
-        last = min(height, top + rows + blanks.CONTEXT_PX)
-        yield top, _read_rows(dataset, stretch, first, last)[top - first :][:rows]
+    reach = blanks.CONTEXT_PX
+    columns = -(-min(width, _BLOCK_WIDTH_PX) // box_x) * box_x
+    rows = -(-max(2 * reach, _BLOCK_PX // columns) // box_y) * box_y
+    for top, left in product(range(0, height, rows), range(0, width, columns)):
+        window = Window(left - reach, top - reach, columns + 2 * reach, rows + 2 * reach)
+        bgra = _read_window(dataset, stretch, window.crop(height, width))
+        yield top, left, bgra[min(top, reach) :, min(left, reach) :][:rows, :columns]
 
 
-def _read_rows(dataset: DatasetReader, stretch: Stretch, first: int, last: int) -> NDArray:
-    window = Window(0, first, dataset.width, last - first)
+def _read_window(dataset: DatasetReader, stretch: Stretch, window: Window) -> NDArray:
     values, holes, nodata = _read_values(dataset, window=window)
     bgra = np.empty((*holes.shape, 4), np.uint8)
     for channel in range(3):
@@ -90,9 +93,9 @@ def _read_rows(dataset: DatasetReader, stretch: Stretch, first: int, last: int) 
         bgra[..., channel] = plane
 
     rim = np.zeros_like(holes)
-    rim[:, [0, -1]] = True
-    rim[0] |= first == 0
-    rim[-1] |= last == dataset.height
+    (top, bottom), (left, right) = window.toranges()
+    rim[[0, -1]] |= np.array([[top == 0], [bottom == dataset.height]])
+    rim[:, [0, -1]] |= np.array([left == 0, right == dataset.width])
     black, white = _pure(values)
     # Deep shadow and glare hit a nodata value of black or white by chance, in specks.
     holes |= nodata & ~(black | white)
