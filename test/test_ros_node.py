@@ -83,14 +83,8 @@ def switch_publishers(peer, qos, frame):
     """Returns once the node has followed: best effort loses what is sent during discovery."""
     advertise(peer, CONTRACT, qos)
     wait_for(peer, lambda: peer.is_heard_reliably("image") == (qos is RELIABLE), "the new QoS")
-
-    def all_are_heard():
-        peer.publish(inputs(frame, stamp_s := next(_STAMPS_S)))
-        values = report(peer)
-        names = ("image", "camera_info", "attitude", "height")
-        return all(values[f"{name}.stamp_s"] == f"{stamp_s:.3f}" for name in names)
-
-    wait_for(peer, all_are_heard, "every input")
+    stamp_s = next(_STAMPS_S)
+    deliver(peer, inputs(frame, stamp_s), stamp_s, "image", "camera_info", "attitude", "height")
 
 
 def attitude_deg(frame):
@@ -116,17 +110,22 @@ def answer(peer, stamp_s, name="fix"):
     return wait_for(peer, lambda: stamped(peer, name, stamp_s), f"{name} at {stamp_s}")[-1]
 
 
-def fix_by_repeating(peer, messages, stamp_s):
-    """Best-effort messages get lost, so this sends them again after each report until one tells."""
-    before, sent_at = len(stamped(peer, "fix", stamp_s)), set()
+def deliver(peer, messages, stamp_s, *names):
+    """Best-effort messages get lost, so this repeats them until the named inputs have them."""
 
-    def new_fixes():
-        if (reports := len(peer.heard("diagnostics"))) not in sent_at:
-            sent_at.add(reports)
-            peer.publish(messages)
-        return [m for m in stamped(peer, "fix", stamp_s)[before:] if m.status.status == 0]
+    def are_heard():
+        peer.publish(messages)
+        values = report(peer)
+        return all(values[f"{name}.stamp_s"] == f"{stamp_s:.3f}" for name in names)
 
-    return wait_for(peer, new_fixes, "a fix")[0]
+    wait_for(peer, are_heard, f"{names} at {stamp_s}")
+
+
+def answer_despite_loss(peer, messages, stamp_s):
+    *telemetry, image = messages
+    deliver(peer, telemetry, stamp_s, "attitude", "height")
+    deliver(peer, [image], stamp_s, "image")
+    return answer(peer, stamp_s)
 
 
 def report(peer, **wanted):
@@ -313,8 +312,8 @@ def test_a_looping_bag_of_jpegs_and_poses_on_simulated_time(peer, flight, views)
             ("/uav/height", Float64(data=frame.telemetry.height_m)),
             (jpegs, make.compressed(stamp_s, frame.bgr)),
         ]
-        assert error_m(fix_by_repeating(peer, messages, stamp_s), truth) < CLOSE_M
-        report(peer, age_ms="0.0", **{"height.stamp_s": f"{stamp_s:.3f}"})
+        assert error_m(answer_despite_loss(peer, messages, stamp_s), truth) < CLOSE_M
+        report(peer, age_ms="0.0")
 
     huge = make.compressed(5.5, BLANK)
     size_at = huge.data.tobytes().index(b"\xff\xc0") + 5
@@ -327,6 +326,23 @@ def test_a_looping_bag_of_jpegs_and_poses_on_simulated_time(peer, flight, views)
     wait_for(peer, huge_is_refused, "a refusal of the huge picture")
     status, printed = peer.finish(signal.SIGINT, signal.SIGINT)  # as under `ros2 launch`
     assert status == 0 and "Traceback" not in printed
+
+
+def test_a_fault_in_the_localiser_costs_only_its_frame(peer, flight):
+    faulty = (
+        "from uav_vloc.localize.localizer import Localizer;"
+        "Localizer.locate = lambda *_: 1 / 0;"
+        "from uav_vloc.ros.localizer_node import main; main()"
+    )
+    peer.start("-p", f"map:={flight / 'map.tif'}", command=[sys.executable, "-c", faulty])
+    peer.connect()
+    advertise(peer, {"image": Image}, RELIABLE)
+    for count in (1, 2):
+        peer.publish([("image", make.image(count, BLANK))])
+        assert answer(peer, count).status.status == NavSatStatus.STATUS_NO_FIX
+        values = report(peer, **{"refused.internal_error": str(count)})
+    assert "ZeroDivisionError" in values["message"]
+    assert peer.finish(signal.SIGINT)[0] == 0
 
 
 @pytest.mark.parametrize(
@@ -395,7 +411,7 @@ def test_the_installed_node_needs_only_a_map(install, peer, flight, views, tmp_p
     peer.connect()
     advertise(peer, {"image": Image, "imu": Imu, "height": Range}, RELIABLE)
     report(peer, **{"camera_info.stamp_s": "1.000"})
-    fix = fix_by_repeating(peer, inputs(frame, 7.5, camera_info=None), 7.5)
+    fix = answer_despite_loss(peer, inputs(frame, 7.5, camera_info=None), 7.5)
     assert error_m(fix, truth) < CLOSE_M
     status, printed = peer.finish(signal.SIGTERM)
     assert status == 0 and f"imported {tmp_path / 'install'}" in printed
