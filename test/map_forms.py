@@ -132,7 +132,7 @@ def warped(crs, name="warped.tif", driver="GTiff", **options):
         with (
             rasterio.open(geotiff(folder)[0]) as source,
             WarpedVRT(
-                source, crs=crs, resampling=Resampling.lanczos, add_alpha=True, tolerance=1e-6
+                source, crs=crs, resampling=Resampling.cubic, add_alpha=True, tolerance=1e-6
             ) as vrt,
         ):
             rasterio.shutil.copy(vrt, folder / name, driver=driver, **options)

@@ -140,27 +140,31 @@ def test_a_raster_is_never_written_over(tmp_path, refusal):
     assert "looks like a raster" in refusal(tmp_path / "tile_0_170.tif", out=first)
 
 
-def test_a_raster_on_a_server_is_refused_without_a_request(tmp_path, refusal, monkeypatch):
-    requests = []
+@pytest.fixture
+def server(monkeypatch):
+    """A server on loopback that notes each request."""
 
     class Handler(http.server.BaseHTTPRequestHandler):
         def log_message(self, *_):
-            requests.append(self.path)
+            server.requests.append(self.path)
 
-    (warped,) = FORMS["warped vrt"](tmp_path)
-    local = warped.read_text()
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     with http.server.HTTPServer(("127.0.0.1", 0), Handler) as server:
-        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
-        url = f"http://127.0.0.1:{server.server_port}/map.tif"
-        for name in (url, f"/vsicurl/{url}"):
-            assert "mosaic.vrt" in refusal(*map_forms.mosaic(tmp_path, [name] * 4))
-            warped.write_text(local.replace('"1">map.tif', f'"0">{name}'))
-            assert "warped.vrt" in refusal(warped)
-        (tmp_path / "service.xml").write_text(
-            f"<GDAL_WMTS><GetCapabilitiesUrl>{url}</GetCapabilitiesUrl></GDAL_WMTS>"
-        )
-        assert "service.xml: cannot be read as a local" in refusal(tmp_path / "service.xml")
-        assert "service.xml" in refusal(*map_forms.mosaic(tmp_path, ["service.xml"] * 4))
+        server.requests = []
+        threading.Thread(target=server.serve_forever, args=[0.01]).start()
+        yield server
         server.shutdown()
-    assert not requests
+
+
+def test_a_raster_on_a_server_is_refused_without_a_request(tmp_path, refusal, server):
+    url = f"http://127.0.0.1:{server.server_port}/map.tif"
+    (warped,), service = FORMS["warped vrt"](tmp_path), tmp_path / "service.xml"
+    local = warped.read_text()
+    for name in (url, f"/vsicurl/{url}"):
+        assert f"refers to {name}" in refusal(*map_forms.mosaic(tmp_path, [name] * 4))
+        warped.write_text(local.replace('"1">map.tif', f'"0">{name}'))
+        assert f"refers to {name}" in refusal(warped)
+    service.write_text(f"<GDAL_WMTS><GetCapabilitiesUrl>{url}</GetCapabilitiesUrl></GDAL_WMTS>")
+    assert "service.xml: cannot be read as a local" in refusal(service)
+    assert "service.xml" in refusal(*map_forms.mosaic(tmp_path, [service.name] * 4))
+    assert not server.requests

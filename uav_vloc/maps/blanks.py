@@ -18,7 +18,8 @@ def blank_patches(pure: NDArray, area_px: int, rim: NDArray) -> NDArray[np.bool_
     """The patches in an (H, W) mask that are large, or long and reach the `rim` mask."""
     if np.count_nonzero(pure) < min(area_px, _COLLAR_LENGTH_PX):
         return np.zeros_like(pure)
-    _, labels, stats, _ = cv2.connectedComponentsWithStats(pure.view(np.uint8), connectivity=4)
+    # With 4 neighbours, OpenCV 4.5.5 crashes.
+    _, labels, stats, _ = cv2.connectedComponentsWithStats(pure.view(np.uint8), connectivity=8)
     blank = stats[:, cv2.CC_STAT_AREA] >= area_px
     on_rim = np.unique(labels[rim])
     length_px = np.maximum(stats[on_rim, cv2.CC_STAT_WIDTH], stats[on_rim, cv2.CC_STAT_HEIGHT])

@@ -7,7 +7,7 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 import rasterio
-from rasterio.errors import NotGeoreferencedWarning, RasterioError
+from rasterio.errors import NotGeoreferencedWarning, RasterioError, RasterioIOError
 from rasterio.io import DatasetReader
 
 from uav_vloc.errors import InputError
@@ -17,6 +17,7 @@ _REFUSED_DRIVERS = frozenset(
     {"DAAS", "EEDAI", "GTI", "HTTP", "NGW", "OGCAPI", "PLMOSAIC", "PostGISRaster"}
     | {"STACIT", "STACTA", "WCS", "WMS", "WMTS"}
 )
+_FAULTS = (RasterioError, RasterioIOError)  # unrelated classes before rasterio 1.4
 _MEMBER_TAGS = ("sourcefilename", "sourcedataset")
 _GDAL_OPTIONS = {
     # Without these two, a cut-off JPEG or PNG reads as a whole one.
@@ -93,12 +94,12 @@ def _opened(path: Path) -> Iterator[DatasetReader]:
         drivers = [name for name in gdal.drivers() if name not in _REFUSED_DRIVERS]
         try:
             dataset = DatasetReader(path.absolute(), driver=drivers)
-        except (RasterioError, UnicodeError) as error:
+        except (*_FAULTS, UnicodeError) as error:
             raise InputError(f"{path}: cannot be read as a local raster: {_why(error)}") from error
         try:
             with dataset:
                 yield dataset
-        except RasterioError as error:
+        except _FAULTS as error:
             raise InputError(f"{path}: is cut off or damaged: {_why(error)}") from error
 
 

@@ -102,4 +102,4 @@ def _parsed(text: str) -> tuple[pyproj.CRS, pyproj.Transformer]:
     crs = pyproj.CRS(text)
     if not (crs.is_geographic or crs.is_projected):
         raise ProjError("neither geographic nor projected")
-    return crs, pyproj.Transformer.from_crs(crs.to_2d(), "EPSG:4326", always_xy=True)
+    return crs, pyproj.Transformer.from_crs(crs, "EPSG:4326", always_xy=True)
