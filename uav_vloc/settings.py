@@ -14,25 +14,25 @@ class Settings(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
     runner: Literal["auto", "cpu", "tensorrt"] = "auto"
-    threads: int = Field(0, ge=0, le=256)  # 0: one a core, four at most
+    threads: int = Field(default=0, ge=0, le=256)  # 0: one a core, four at most
     features: str = "thin"  # "thin", "vgg16", or an ONNX file from `uav-vloc train features`
     weights_dir: str = ""  # holds VGG-16's ImageNet weights; empty: the model hub
     method: Literal["correlation", "qatm"] = "correlation"
     independent: bool = False
 
-    tilt_deg: float = Field(0.0, ge=-180, le=180)  # where telemetry gives none
-    mount_yaw_deg: float = Field(0.0, ge=-360, le=360)
-    mount_roll_deg: float = Field(0.0, ge=-180, le=180)
+    tilt_deg: float = Field(default=0.0, ge=-180, le=180)  # where telemetry gives none
+    mount_yaw_deg: float = Field(default=0.0, ge=-360, le=360)
+    mount_roll_deg: float = Field(default=0.0, ge=-180, le=180)
 
-    yaw_sigma_deg: float = Field(3.0, gt=0, le=180)
-    tilt_sigma_deg: float = Field(0.5, gt=0, le=20)
-    height_sigma_percent: float = Field(4.0, gt=0, le=100)
-    max_telemetry_gap_s: float = Field(0.5, gt=0)
-    max_off_nadir_deg: float = Field(55.0, gt=0, le=70)
-    max_sigma_m: float = Field(8.0, gt=0)
+    yaw_sigma_deg: float = Field(default=3.0, gt=0, le=180)
+    tilt_sigma_deg: float = Field(default=0.5, gt=0, le=20)
+    height_sigma_percent: float = Field(default=4.0, gt=0, le=100)
+    max_telemetry_gap_s: float = Field(default=0.5, gt=0)
+    max_off_nadir_deg: float = Field(default=55.0, gt=0, le=70)
+    max_sigma_m: float = Field(default=8.0, gt=0)
 
-    takeoff_amsl_m: float | None = Field(None, ge=-500, le=9000)
-    geoid_undulation_m: float | None = Field(None, ge=-120, le=120)
+    takeoff_amsl_m: float | None = Field(default=None, ge=-500, le=9000)
+    geoid_undulation_m: float | None = Field(default=None, ge=-120, le=120)
 
     @classmethod
     def parse(cls: type[_Self], values: Mapping[str, Any], source: str) -> _Self:

@@ -26,6 +26,11 @@ class Pose:
         rotation = cv2.Rodrigues(step[3:])[0] @ self.grid_from_optical
         return Pose(self.camera, self.position_m + step[:3], rotation)
 
+    def turn_from_rad(self, other: "Pose") -> float:
+        """How far this pose is turned anticlockwise from another of nearly the same tilt."""
+        turn = self.grid_from_optical @ other.grid_from_optical.T
+        return float(np.arctan2(turn[1, 0] - turn[0, 1], turn[0, 0] + turn[1, 1]))
+
     def to_rays(self, points_m: NDArray) -> NDArray:
         """Maps grid points (..., 3) to optical-frame vectors, in the precision given."""
         dtype = points_m.dtype

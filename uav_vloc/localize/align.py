@@ -10,11 +10,12 @@ from uav_vloc.localize.prior import Prior
 from uav_vloc.localize.propose import Embedded, Window
 from uav_vloc.localize.rectify import Rectifier
 from uav_vloc.localize.refine import Overlay, overlay
-from uav_vloc.localize.solve import Solution, first_pose, solve
+from uav_vloc.localize.solve import Solution, solve
 from uav_vloc.localize.verify import Verified
 from uav_vloc.maps.built import BuiltMap
 from uav_vloc.nets.extractor import Extractor
 
+FIRST_TILT = 0.02
 _PASSES = 3
 _SETTLED_CELLS = 0.6
 
@@ -40,9 +41,9 @@ def align(
     built: BuiltMap,
 ) -> Aligned | None:
     """Solves, redraws the frame from that pose, and matches again until it stays put."""
-    matches = verified.matches
-    ground_up_m = float(np.median(matches.points_m[:, 2]))
-    solution = solve(matches, first_pose(matches, window.embedded.view.pose), prior)
+    guess = window.pose(built)
+    ground_up_m = float(np.median(verified.plausible.points_m[:, 2]))
+    solution = solve(verified.plausible, guess, guess, prior, FIRST_TILT or prior.loose_tilt_rad)
     for _ in range(_PASSES):
         if solution is None:
             return None
@@ -52,7 +53,9 @@ def align(
         level = built.levels[index]
         view = rectifier.view(drawn_from, level.pixels, built.terrain)
         laid = overlay(Embedded(view, extractor.embed(view.bgr, view.valid), (index,)), built)
-        solution = solve(laid.matches, drawn_from, prior) if laid else None
+        solution = (
+            solve(laid.matches, drawn_from, guess, prior, prior.loose_tilt_rad) if laid else None
+        )
         if laid is None or solution is None:
             return None
         if _shift_m(laid, drawn_from, solution.pose) < _SETTLED_CELLS * level.cells.pixel_m:
@@ -61,6 +64,5 @@ def align(
 
 
 def _shift_m(laid: Overlay, before: Pose, after: Pose) -> float:
-    rays, up_m = laid.matches.rays, laid.matches.points_m[:, 2]
-    shifts_m = after.to_ground_m(rays, up_m) - before.to_ground_m(rays, up_m)
+    shifts_m = laid.matches.errors_m(after) - laid.matches.errors_m(before)
     return float(np.sqrt((shifts_m**2).sum(1).mean()))

@@ -78,8 +78,8 @@ class Localizer:
         rival = rival_score(windows, self.map)
         evidence = Evidence(
             windows[0].score / max(rival, 1e-6),
-            verified.share,
-            len(verified.matches.rays),
+            verified.agreeing(aligned.solution.pose) / verified.mutual,
+            verified.agreeing(aligned.solution.pose),
             windows[0].score,
             rival,
             aligned.overlay,

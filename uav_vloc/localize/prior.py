@@ -53,8 +53,7 @@ class Prior:
 
     def yaw_offset_deg(self, pose: Pose) -> float:
         """How far a pose is turned clockwise from the telemetry's heading."""
-        turn = pose.grid_from_optical @ self.grid_from_optical.T
-        return math.degrees(math.atan2(turn[0, 1] - turn[1, 0], turn[0, 0] + turn[1, 1]))
+        return -math.degrees(pose.turn_from_rad(self.pose(0.0)))
 
     def pose(self, height_agl_m: float, yaw_offset_deg: float = 0.0) -> Pose:
         """The camera above the grid's origin."""

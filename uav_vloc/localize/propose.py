@@ -7,7 +7,8 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from uav_vloc.localize.rectify import View
+from uav_vloc.geometry.pose import Pose
+from uav_vloc.localize.rectify import View, on_ground_m
 from uav_vloc.maps.built import BuiltMap
 from uav_vloc.matching.correlation import Correlator, crop, shifted_products
 from uav_vloc.nets.layers import CELL_PX
@@ -39,6 +40,14 @@ class Window:
         view = self.embedded.view
         centre_xy = view.pixels.coarser(CELL_PX).to_pixels(view.pose.centre_m(0.0))
         return built.levels[self.level].cells.to_east_north_m(np.add(centre_xy, (self.x, self.y)))
+
+    def pose(self, built: BuiltMap) -> Pose:
+        """The pose that the view was drawn from, raised to the level's scale and moved here."""
+        view = self.embedded.view
+        zoom = built.levels[self.level].pixels.pixel_m / view.pixels.pixel_m
+        from_centre_m = view.pose.position_m - np.append(view.pose.centre_m(0.0), 0.0)
+        position_m = on_ground_m(self.centre_m(built), built.terrain) + zoom * from_centre_m
+        return replace(view.pose, position_m=position_m)
 
 
 class Proposer(Protocol):

@@ -14,6 +14,7 @@ from uav_vloc.matching.correlation import MAX_TEMPLATE_CELLS
 from uav_vloc.nets.layers import CELL_PX
 
 _THUMBNAIL_PX = 110
+_SIZE_STEP = 4  # cells; a runner prepares itself anew for each size that it meets
 
 
 @dataclass(frozen=True)
@@ -102,7 +103,7 @@ def _window(pose: Pose, lattice: PixelGrid, ground_up_m: float) -> tuple[PixelGr
     cells = lattice.coarser(CELL_PX)
     outline = cells.to_pixels(pose.footprint_m(ground_up_m)) + 0.5
     low, high = outline.min(0), outline.max(0)
-    size = np.clip(2 * np.round((high - low) / 2), 2, MAX_TEMPLATE_CELLS)
+    size = np.clip(_SIZE_STEP * np.round((high - low) / _SIZE_STEP), _SIZE_STEP, MAX_TEMPLATE_CELLS)
     centre = cells.to_pixels(pose.centre_m(ground_up_m))
     corner = np.round(np.minimum(np.maximum(centre - size / 2, low), high - size))
     return lattice.shifted(*(corner * CELL_PX)), [int(side) * CELL_PX for side in size]

@@ -1,5 +1,6 @@
 """Matches finer than a cell, between the map and a view that already lies almost right on it."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -16,7 +17,7 @@ from uav_vloc.nets.layers import CELL_PX
 _BLOCK_CELLS = 4
 _REACH_CELLS = 2
 _FEWEST_BLOCKS = 4
-_CURVATURE_PER_INFORMATION = 0.03
+_CURVATURE_PER_INFORMATION = 0.06
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,7 @@ def overlay(embedded: Embedded, built: BuiltMap) -> Overlay | None:
     """Finds each block of cells on the map, at the top of a paraboloid through its scores.
 
     The paraboloid's curvature is the match's weight, so a field's edge counts only across itself.
+    A block that is unlike the map, as where the ground has changed, counts for less.
     """
     view, cells, level = embedded.view, embedded.cells, built.levels[embedded.levels[0]]
     height, width = cells.shape[:2]
@@ -54,10 +56,13 @@ def overlay(embedded: Embedded, built: BuiltMap) -> Overlay | None:
     block_xy = block_xy / area[used][:, None]
     scores = _block_sums(shifted_products(cells, ground))[..., used]
     shift_xy, curvature = _paraboloid_tops(scores)
+    energies = (_block_sums(np.einsum("yxc,yxc->yx", c, c) * valid)[used] for c in (cells, under))
+    likeness = np.clip(scores[1:-1, 1:-1].max((0, 1)) / np.sqrt(math.prod(energies)), 0, 1)
+    weight = likeness / (_CURVATURE_PER_INFORMATION**0.5 * level.cells.pixel_m)
     matches = Matches(
         view.cells_to_rays(block_xy),
         on_ground_m(level.cells.to_east_north_m(block_xy + shift_xy + corner), built.terrain),
-        curvature * (1, -1) / level.cells.pixel_m / _CURVATURE_PER_INFORMATION**0.5,
+        curvature * (1, -1) * weight[:, None, None],
     )
     return Overlay(matches, cells, under, valid)
 

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from uav_vloc.geometry.frames import yawed_enu
 from uav_vloc.geometry.pose import Pose
 from uav_vloc.localize.prior import Prior
 
 _STEPS = 8
 _ROBUST_SIGMAS = 2.0
+_GUESS_SIGMA = 0.06  # radians of heading, and share of the height
 # Neighbouring matches share the ground's relief and the map's warps: their errors do not average.
 _CORRELATION = 4.0
 
@@ -21,6 +21,10 @@ class Matches:
     points_m: NDArray  # (N, 3), on the grid
     whitening: NDArray  # (N, 2, 2): turns an error in metres east and north into sigmas
 
+    def errors_m(self, pose: Pose) -> NDArray:
+        """(N, 2): where the pose sees each ray meet the ground, less where the map has it."""
+        return pose.to_ground_m(self.rays, self.points_m[:, 2]) - self.points_m[:, :2]
+
 
 @dataclass(frozen=True)
 class Solution:
@@ -30,25 +34,22 @@ class Solution:
     )
 
 
-def first_pose(matches: Matches, drawn_from: Pose) -> Pose:
-    """The pose that a view was drawn from, moved, turned and raised so that its matches meet."""
-    seen = drawn_from.to_ground_m(matches.rays, 0.0) - drawn_from.position_m[:2]
-    seen, found = (points[:, 0] + 1j * points[:, 1] for points in (seen, matches.points_m))
-    centred = seen - seen.mean()
-    turn = np.vdot(centred, found) / np.vdot(centred, centred)
-    below = found.mean() - turn * seen.mean()
-    up_m = drawn_from.position_m[2] * abs(turn) + matches.points_m[:, 2].mean()
-    rotation = yawed_enu(-np.angle(turn, deg=True)) @ drawn_from.grid_from_optical
-    return Pose(drawn_from.camera, np.array([below.real, below.imag, up_m]), rotation)
+def solve(
+    matches: Matches, start: Pose, guess: Pose, prior: Prior, tilt_rad: float
+) -> Solution | None:
+    """A robust fit. None if the matches do not determine a pose.
 
-
-def solve(matches: Matches, start: Pose, prior: Prior) -> Solution | None:
-    """A robust fit with tilt almost free. None if the matches do not determine a pose."""
+    Where they say little, it keeps the guess's heading and height, and the telemetry's tilt to
+    within `tilt_rad`.
+    """
+    height_m = guess.position_m[2] - matches.points_m[:, 2].mean()
+    stiffness = np.array([_GUESS_SIGMA * height_m, tilt_rad, tilt_rad, _GUESS_SIGMA]) ** -2.0
     pose = start
     for _ in range(_STEPS):
         information, gradient = _normal_equations(matches, pose)
-        information[3:5, 3:5] += np.eye(2) / prior.loose_tilt_rad**2
-        gradient[3:5] += prior.tilt_error_rad(pose) / prior.loose_tilt_rad**2
+        information[2:, 2:] += np.diag(stiffness)
+        rise_m, turn_rad = pose.position_m[2] - guess.position_m[2], pose.turn_from_rad(guess)
+        gradient[2:] += stiffness * (rise_m, *prior.tilt_error_rad(pose), turn_rad)
         if not np.isfinite(information).all() or np.linalg.cond(information) > 1e13:
             return None
         covariance = np.linalg.inv(information)
@@ -73,10 +74,8 @@ def ground_jacobian(pose: Pose, rays: NDArray, ground_up_m: NDArray | float) -> 
 
 
 def _normal_equations(matches: Matches, pose: Pose) -> tuple[NDArray, NDArray]:
-    up_m = matches.points_m[:, 2]
-    error_m = pose.to_ground_m(matches.rays, up_m) - matches.points_m[:, :2]
-    sigmas = np.einsum("nij,nj->ni", matches.whitening, error_m)
+    sigmas = np.einsum("nij,nj->ni", matches.whitening, matches.errors_m(pose))
     root = (_CORRELATION * (1 + (sigmas**2).sum(1) / _ROBUST_SIGMAS**2)) ** -0.5
-    jacobian = matches.whitening @ ground_jacobian(pose, matches.rays, up_m)
+    jacobian = matches.whitening @ ground_jacobian(pose, matches.rays, matches.points_m[:, 2])
     rows = (jacobian * root[:, None, None]).reshape(-1, 6)
     return rows.T @ rows, rows.T @ (sigmas * root[:, None]).ravel()

@@ -1,4 +1,4 @@
-"""QATM inside a window: which cells match, and whether the matches agree with each other."""
+"""QATM inside a window: which cells match, and how many of the matches agree with a pose."""
 
 from dataclasses import dataclass
 
@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from uav_vloc.geometry.pose import Pose
 from uav_vloc.localize.propose import Window
 from uav_vloc.localize.rectify import on_ground_m
 from uav_vloc.localize.solve import Matches
@@ -14,47 +15,47 @@ from uav_vloc.matching.correlation import crop
 from uav_vloc.matching.qatm import mutual_matches
 from uav_vloc.nets.extractor import valid_cells
 
-_MARGIN_CELLS = 4
+_MARGIN_CELLS = 3
 _AGREEMENT_CELLS = 1.5
-_FEWEST_AGREEING = 10
+_SLACK = 0.15  # of a match's distance from the view's middle, for errors of heading and height
+_FEWEST_PLAUSIBLE = 12
 _CELL_SIGMA = 0.6  # of a match that is known to the nearest cell
 
 
 @dataclass(frozen=True)
 class Verified:
-    matches: Matches
-    share: float  # of the mutual matches, those that agree with one similarity transform
+    plausible: Matches  # the mutual matches that are near where the window puts them
+    mutual: int  # how many there are in all
+    cell_m: float
+
+    def agreeing(self, pose: Pose) -> int:
+        errors_m = np.hypot(*self.plausible.errors_m(pose).T)
+        return int((errors_m < _AGREEMENT_CELLS * self.cell_m).sum())
 
 
 def verify(window: Window, built: BuiltMap) -> Verified | None:
-    """None if too few matches agree to solve for a pose."""
+    """None if too few matches bear the window out."""
     view, cells = window.embedded.view, window.embedded.cells
     level = built.levels[window.level]
     valid = valid_cells(view.valid)
     near = cv2.dilate(np.pad(valid, _MARGIN_CELLS).astype(np.uint8), None, iterations=_MARGIN_CELLS)
-    corner = np.array([window.x, window.y]) - _MARGIN_CELLS
-    ground = crop(level.descriptors, *corner, *near.shape[::-1])
+    corner = np.array([window.x, window.y])
+    ground = crop(level.descriptors, *(corner - _MARGIN_CELLS), *near.shape[::-1])
     near = (near > 0) & ground.any(-1)
-    if min(near.sum(), valid.sum()) < _FEWEST_AGREEING:
-        return None
     view_index, map_index, _ = mutual_matches(cells[valid], ground[near])
-    if len(view_index) < _FEWEST_AGREEING:
-        return None
-    view_xy, map_xy = _xy(valid)[view_index], _xy(near)[map_index]
-    _, agreeing = cv2.estimateAffinePartial2D(
-        view_xy, map_xy, ransacReprojThreshold=_AGREEMENT_CELLS, maxIters=500, refineIters=0
-    )
-    agreeing = agreeing.ravel() > 0
-    if agreeing.sum() < _FEWEST_AGREEING:
+    view_xy, map_xy = _xy(valid)[view_index], _xy(near)[map_index] - _MARGIN_CELLS
+    radius = np.hypot(*(view_xy - np.divide(valid.shape[::-1], 2)).T)
+    plausible = np.hypot(*(map_xy - view_xy).T) < _AGREEMENT_CELLS + _SLACK * radius
+    if plausible.sum() < _FEWEST_PLAUSIBLE:
         return None
     whitening = np.eye(2) / (_CELL_SIGMA * level.cells.pixel_m)
     matches = Matches(
-        view.cells_to_rays(view_xy[agreeing]),
-        on_ground_m(level.cells.to_east_north_m(map_xy[agreeing] + corner), built.terrain),
-        np.broadcast_to(whitening, (agreeing.sum(), 2, 2)),
+        view.cells_to_rays(view_xy[plausible]),
+        on_ground_m(level.cells.to_east_north_m(map_xy[plausible] + corner), built.terrain),
+        np.broadcast_to(whitening, (plausible.sum(), 2, 2)),
     )
-    return Verified(matches, float(agreeing.mean()))
+    return Verified(matches, len(view_index), level.cells.pixel_m)
 
 
 def _xy(mask: NDArray) -> NDArray:
-    return np.ascontiguousarray(np.argwhere(mask)[:, ::-1], np.float32)
+    return np.argwhere(mask)[:, ::-1]

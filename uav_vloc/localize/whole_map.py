@@ -27,7 +27,7 @@ class WholeMapQatm:
         height, width = built.levels[0].bgra.shape[:2]
         if height * width > MAX_MAP_PX:
             raise InputError(
-                f"method = 'qatm': takes maps of up to {MAX_MAP_PX:,} pixels, not {width} x {height}"
+                f"method = 'qatm': takes up to {MAX_MAP_PX:,} map pixels, not {width} x {height}"
             )
         self._built = built
         self._vgg = PlainVgg.open(CONV3_3, settings)
