@@ -45,7 +45,8 @@ def replacing(path: Path) -> Iterator[Path]:
 def read_yaml_mapping(path: Path) -> dict[str, Any]:
     """The names and values at the top of a YAML file."""
     try:
-        content = yaml.safe_load(path.read_bytes())
+        with path.open("rb") as file:
+            content = yaml.safe_load(file)
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from error
     except (yaml.YAMLError, ValueError, RecursionError) as error:

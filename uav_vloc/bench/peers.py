@@ -3,6 +3,7 @@
 import math
 from abc import ABC, abstractmethod
 from functools import cache
+from typing import Any
 
 import cv2
 import numpy as np
@@ -115,7 +116,7 @@ class RootSift(Peer):
         distinct = len(set(nearest[kept][inliers.ravel() > 0]))
         return transform if distinct >= _FEWEST_INLIERS else None
 
-    def _features(self, grey: NDArray, mask: NDArray | None) -> tuple[NDArray, NDArray]:
+    def _features(self, grey: NDArray, mask: Any) -> tuple[NDArray, NDArray]:
         keypoints, descriptors = self._sift.detectAndCompute(grey, mask)
         if not keypoints:
             return np.empty((0, 2)), np.empty((0, 128))

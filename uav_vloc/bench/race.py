@@ -15,10 +15,11 @@ import cv2
 from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
-from uav_vloc.bench.peers import GreyNcc, PublishedQatm, RootSift
+from uav_vloc.bench.peers import GreyNcc, Peer, PublishedQatm, RootSift
 from uav_vloc.errors import InputError
 from uav_vloc.localize.localizer import Localizer
 from uav_vloc.localize.types import Frame, Position, Refusal
+from uav_vloc.maps.built import BuiltMap
 from uav_vloc.maps.cache import open_map
 from uav_vloc.nets.extractor import Extractor
 from uav_vloc.nets.layers import CONV3_3
@@ -28,7 +29,11 @@ from uav_vloc.report.score import Row, timed
 from uav_vloc.settings import Settings
 
 OURS = "uav_vloc"
-_PEERS = {"ncc": GreyNcc, "sift": RootSift, "qatm": PublishedQatm}
+_PEERS: dict[str, Callable[[BuiltMap, Settings], Peer]] = {
+    "ncc": GreyNcc,
+    "sift": RootSift,
+    "qatm": PublishedQatm,
+}
 _QATM_FRAMES = 25  # it takes seconds a frame
 
 

@@ -103,6 +103,7 @@ def _frame(
         )
     xy = rng.uniform(box_px[:2] + reach_px, box_px[:2] + box_px[2:] - reach_px)
     east_m, north_m = ground.pixels.to_east_north_m(xy)
-    attitude_deg = (*rng.uniform(-_SWAY_DEG, _SWAY_DEG, 2), rng.uniform(0, 360))
+    roll_deg, pitch_deg = rng.uniform(-_SWAY_DEG, _SWAY_DEG, 2)
+    attitude_deg = (roll_deg, pitch_deg, rng.uniform(0, 360))
     frame = ground.frame(np.array([east_m, north_m, height_m]), attitude_deg, None, rng)
     return frame, _GRID.to_lat_lon_deg(east_m, north_m)

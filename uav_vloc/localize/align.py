@@ -1,5 +1,6 @@
 """From a verified window to a view that lies on the map to a fraction of a cell."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,7 +16,6 @@ from uav_vloc.localize.verify import Verified
 from uav_vloc.maps.built import BuiltMap
 from uav_vloc.nets.extractor import Extractor
 
-FIRST_TILT = 0.02
 _PASSES = 3
 _SETTLED_CELLS = 0.6
 
@@ -43,7 +43,7 @@ def align(
     """Solves, redraws the frame from that pose, and matches again until it stays put."""
     guess = window.pose(built)
     ground_up_m = float(np.median(verified.plausible.points_m[:, 2]))
-    solution = solve(verified.plausible, guess, guess, prior, FIRST_TILT or prior.loose_tilt_rad)
+    solution = solve(verified.plausible, guess, guess, prior, math.radians(prior.tilt_sigma_deg))
     for _ in range(_PASSES):
         if solution is None:
             return None

@@ -48,12 +48,14 @@ def likeliest(prior: Prior, built: BuiltMap) -> list[Hypothesis]:
     return _hypotheses(prior, built, [prior.height_agl_m], [0.0])
 
 
-def everything(prior: Prior, built: BuiltMap) -> list[Hypothesis]:
-    """A grid over all that the prior allows."""
+def everything(
+    prior: Prior, built: BuiltMap, within_m: tuple[float, float] = (0.0, math.inf)
+) -> list[Hypothesis]:
+    """A grid over all that the prior allows, within a range of heights."""
     usable_m = usable_heights_m(prior, built)
     low_m, high_m = (
-        max(prior.height_range_m[0], usable_m[0]),
-        min(prior.height_range_m[1], usable_m[1]),
+        max(prior.height_range_m[0], usable_m[0], within_m[0]),
+        min(prior.height_range_m[1], usable_m[1], within_m[1]),
     )
     if low_m > high_m:
         return []

@@ -6,7 +6,7 @@ from pathlib import Path
 from uav_vloc.localize.align import Aligned, align
 from uav_vloc.localize.answer import make_fix
 from uav_vloc.localize.hypotheses import Hypothesis
-from uav_vloc.localize.judge import Evidence, judge, rival_score
+from uav_vloc.localize.judge import Evidence, judge
 from uav_vloc.localize.memory import Memory
 from uav_vloc.localize.prior import Prior, make_prior
 from uav_vloc.localize.propose import CorrelationProposer, Embedded, Proposer
@@ -57,13 +57,15 @@ class Localizer:
             return refusal
         if self._settings.independent:
             self.reset()
-        found: Aligned | Refusal = Refusal.TOO_LOW
+        refusal = Refusal.TOO_LOW  # if no height that the prior allows can be tried
         for hypotheses in filter(None, self._memory.searches(prior, self.map, frame.time_s)):
             found = self._search(hypotheses, prior, rectifier)
             if isinstance(found, Aligned):
                 self._memory.keep(found, prior)
                 return make_fix(found, prior, frame.telemetry, self.map, self._settings)
-        return Refusal.SEARCHING if self._memory.pausing else found
+            if refusal is not Refusal.AMBIGUOUS:
+                refusal = found
+        return Refusal.SEARCHING if self._memory.pausing else refusal
 
     def _search(
         self, hypotheses: Sequence[Hypothesis], prior: Prior, rectifier: Rectifier
@@ -75,16 +77,7 @@ class Localizer:
         aligned = align(windows[0], verified, prior, rectifier, self.extractor, self.map)
         if aligned is None:
             return Refusal.OFF_MAP
-        rival = rival_score(windows, self.map)
-        evidence = Evidence(
-            windows[0].score / max(rival, 1e-6),
-            verified.agreeing(aligned.solution.pose) / verified.mutual,
-            verified.agreeing(aligned.solution.pose),
-            windows[0].score,
-            rival,
-            aligned.overlay,
-        )
-        return judge(evidence) or aligned
+        return judge(Evidence.of(windows, verified, aligned, self.map)) or aligned
 
     def _embed(self, hypothesis: Hypothesis, rectifier: Rectifier) -> Embedded:
         view = rectifier.view(hypothesis.pose, self.map.levels[hypothesis.levels[0]].pixels)

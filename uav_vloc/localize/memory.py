@@ -10,7 +10,7 @@ from uav_vloc.localize.prior import Prior
 from uav_vloc.maps.built import BuiltMap
 
 _NEARBY = 0.17  # radians of heading, and share of the height
-_WIDE_HYPOTHESES = 20
+_LOW_M = 35.0
 _PAUSE_S = 0.5
 
 
@@ -34,8 +34,8 @@ class Memory:
     ) -> Iterator[list[Hypothesis]]:
         """Ever wider searches. Asking for the next says that the last one failed."""
         self.pausing = False
-        widest = everything(prior, built)
-        wide = len(widest) > _WIDE_HYPOTHESES
+        low_m, high_m = prior.height_range_m
+        wide = prior.yaw_reach_deg > 30 or high_m > 2 * low_m
         if self._found and self._found.told == _told(prior):
             height_m = self._found.height_factor * (prior.height_agl_m or 1.0)
             nearby = prior.narrowed(self._found.yaw_offset_deg, height_m, _NEARBY)
@@ -47,7 +47,12 @@ class Memory:
         if wide and time_s is not None and 0 < time_s - self._failed_s < _PAUSE_S:
             self.pausing = True
             return
-        yield widest
+        if prior.height_agl_m is None:
+            # Low heights need a fine map's finest levels, which cost most and are seldom right.
+            yield everything(prior, built, (_LOW_M, math.inf))
+            yield everything(prior, built, (0.0, _LOW_M))
+        else:
+            yield everything(prior, built)
         if time_s is not None:
             self._failed_s = time_s
 

@@ -73,6 +73,7 @@ class Prior:
 
 
 def make_prior(frame: Frame, settings: Settings, terrain: Terrain | None) -> Prior:
+    assert frame.bgr is not None
     told = frame.telemetry
     level_known = told.roll_deg is not None and told.pitch_deg is not None
     low_m, height_m, high_m = _heights_agl_m(told, datums(settings), terrain)
@@ -80,7 +81,7 @@ def make_prior(frame: Frame, settings: Settings, terrain: Terrain | None) -> Pri
     if not frame.camera:
         slack *= _FOCAL_RANGE
     return Prior(
-        camera=frame.camera or _assumed_camera(*np.shape(frame.bgr)[1::-1]),
+        camera=frame.camera or _assumed_camera(*frame.bgr.shape[1::-1]),
         calibrated=frame.camera is not None,
         level_known=level_known,
         measured_agl_m=height_m if low_m == high_m else None,

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Protocol
 
 import numpy as np
@@ -23,6 +24,11 @@ class Embedded:
     view: View
     cells: NDArray  # (h, w, C)
     levels: tuple[int, ...]  # of the map, to try it on
+
+    @cached_property
+    def norm(self) -> float:
+        """Chance scores grow with the root of a view's energy."""
+        return float(np.linalg.norm(self.cells)) + 1e-6
 
 
 @dataclass(frozen=True)
@@ -75,9 +81,10 @@ class CorrelationProposer:
         if sum(other.kept_bytes for other in others) > _KEPT_SPECTRA_BYTES / 2:
             max(others, key=lambda other: other.kept_bytes).forget()
         spare_bytes = _KEPT_SPECTRA_BYTES - sum(other.kept_bytes for other in others)
-        norms = [_norm(embedded) for embedded in views]
         return [
-            Window(views[peak.template], level, peak.x, peak.y, peak.score / norms[peak.template])
+            Window(
+                views[peak.template], level, peak.x, peak.y, peak.score / views[peak.template].norm
+            )
             for peak in correlator.peaks(
                 [embedded.cells for embedded in views], _PEAKS, spare_bytes
             )
@@ -92,13 +99,8 @@ def sharpened(window: Window, built: BuiltMap, reach_cells: int) -> Window:
     ground = crop(built.levels[window.level].descriptors, x, y, width, height)
     scores = shifted_products(cells, ground).sum((2, 3))
     down, right = divmod(int(scores.argmax()), len(scores))
-    score = float(scores.max()) / _norm(window.embedded)
+    score = float(scores.max()) / window.embedded.norm
     return replace(window, x=x + right, y=y + down, score=score)
-
-
-def _norm(embedded: Embedded) -> float:
-    """Chance scores grow with the root of a view's energy."""
-    return float(np.linalg.norm(embedded.cells)) + 1e-6
 
 
 def best_first(windows: list[Window]) -> list[Window]:

@@ -70,9 +70,9 @@ class Rectifier:
             size / (camera.width_px, camera.height_px)
         ) - 0.5
         source_xy = cv2.resize(source_xy.astype(np.float32), None, fx=2, fy=2)[2:-2, 2:-2]
-        cv2.patchNaNs(source_xy := np.ascontiguousarray(source_xy), -9)
-        valid = cv2.inRange(source_xy, (-0.5, -0.5), (size[0] - 0.5, size[1] - 0.5)) > 0
-        bgr = cv2.remap(source, source_xy, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+        x, y = (np.nan_to_num(source_xy[..., axis], nan=-9) for axis in range(2))
+        valid = (x >= -0.5) & (y >= -0.5) & (x <= size[0] - 0.5) & (y <= size[1] - 0.5)
+        bgr = cv2.remap(source, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
         return View(pose, pixels, bgr, valid, terrain)
 
     def thumbnail(self) -> NDArray:

@@ -1,6 +1,5 @@
 """Matches finer than a cell, between the map and a view that already lies almost right on it."""
 
-import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,23 +10,23 @@ from uav_vloc.localize.rectify import on_ground_m
 from uav_vloc.localize.solve import Matches
 from uav_vloc.maps.built import BuiltMap
 from uav_vloc.matching.correlation import crop, shifted_products
-from uav_vloc.nets.extractor import valid_cells
+from uav_vloc.matching.detail import detail, whitened
 from uav_vloc.nets.layers import CELL_PX
 
+REACH_CELLS = 3
 _BLOCK_CELLS = 4
-_REACH_CELLS = 2
 _FEWEST_BLOCKS = 4
-_CURVATURE_PER_INFORMATION = 0.06
+_CURVATURE_PER_INFORMATION = 0.08
 
 
 @dataclass(frozen=True)
 class Overlay:
-    """An aligned view on the map."""
+    """An aligned view on the map, in square blocks of cells."""
 
     matches: Matches
-    view_cells: NDArray  # (h, w, C)
-    map_cells: NDArray  # (h, w, C), under them
-    valid: NDArray  # (h, w), in both
+    areas: NDArray  # (rows, columns): each block's cells that are in the frame and on the map
+    detail_scores: NDArray  # (dy, dx, rows, columns), at shifts of up to REACH_CELLS each way
+    score: float  # as a Window's
 
 
 def overlay(embedded: Embedded, built: BuiltMap) -> Overlay | None:
@@ -39,37 +38,35 @@ def overlay(embedded: Embedded, built: BuiltMap) -> Overlay | None:
     view, cells, level = embedded.view, embedded.cells, built.levels[embedded.levels[0]]
     height, width = cells.shape[:2]
     corner = np.round(level.cells.to_pixels(view.pixels.coarser(CELL_PX).to_east_north_m((0, 0))))
-    reach = _REACH_CELLS
-    ground = crop(
-        level.descriptors, *(corner.astype(int) - reach), width + 2 * reach, height + 2 * reach
-    )
-    under = ground[reach:-reach, reach:-reach]
-    valid = valid_cells(view.valid) & under.any(-1)
-
-    area = _block_sums(valid.astype(np.float32))
-    used = area >= _BLOCK_CELLS**2 / 3
+    x, y = corner.astype(int) - REACH_CELLS
+    ground = crop(level.descriptors, x, y, width + 2 * REACH_CELLS, height + 2 * REACH_CELLS)
+    under = ground[REACH_CELLS:-REACH_CELLS, REACH_CELLS:-REACH_CELLS]
+    valid = cells.any(-1) & under.any(-1)
+    areas = block_sums(valid.astype(np.float32), _BLOCK_CELLS)
+    used = areas >= _BLOCK_CELLS**2 / 3
     if used.sum() < _FEWEST_BLOCKS:
         return None
-    block_xy = np.stack(
-        [_block_sums(valid * axis)[used] for axis in np.mgrid[:height, :width][::-1]], 1
-    )
-    block_xy = block_xy / area[used][:, None]
-    scores = _block_sums(shifted_products(cells, ground))[..., used]
-    shift_xy, curvature = _paraboloid_tops(scores)
-    energies = (_block_sums(np.einsum("yxc,yxc->yx", c, c) * valid)[used] for c in (cells, under))
-    likeness = np.clip(scores[1:-1, 1:-1].max((0, 1)) / np.sqrt(math.prod(energies)), 0, 1)
+
+    details = whitened(detail(cells * valid[..., None]), detail(ground))
+    scores = block_sums(shifted_products(*details), _BLOCK_CELLS)
+    near = scores[1:-1, 1:-1, used]
+    shift_xy, curvature = _paraboloid_tops(near)
+    likeness = np.clip(near[1:-1, 1:-1].max((0, 1)) / areas[used], 0, 1)
     weight = likeness / (_CURVATURE_PER_INFORMATION**0.5 * level.cells.pixel_m)
+    moments = block_sums(valid * np.mgrid[:height, :width][::-1], _BLOCK_CELLS)
+    block_xy = (moments[:, used] / areas[used]).T
     matches = Matches(
         view.cells_to_rays(block_xy),
         on_ground_m(level.cells.to_east_north_m(block_xy + shift_xy + corner), built.terrain),
         curvature * (1, -1) * weight[:, None, None],
     )
-    return Overlay(matches, cells, under, valid)
+    return Overlay(matches, areas, scores, float(np.vdot(cells, under)) / embedded.norm)
 
 
-def _block_sums(values: NDArray) -> NDArray:
+def block_sums(values: NDArray, side: int) -> NDArray:
+    """Sums squares of the last two axes."""
     for axis in (-1, -2):
-        values = np.add.reduceat(values, np.arange(0, values.shape[axis], _BLOCK_CELLS), axis)
+        values = np.add.reduceat(values, np.arange(0, values.shape[axis], side), axis)
     return values
 
 
@@ -88,5 +85,9 @@ def _paraboloid_tops(scores: NDArray) -> tuple[NDArray, NDArray]:
     bend, axes = np.linalg.eigh(np.stack([xx, xy, xy, yy], 1).reshape(-1, 2, 2))
     along = np.einsum("nij,ni->nj", axes, slope) / np.maximum(bend, 1e-6)
     bend = np.where(np.abs(along) < 1, np.maximum(bend, 0), 0)  # else the top is somewhere else
-    top = np.stack([x, y], 1) - _REACH_CELLS + np.einsum("nij,nj->ni", axes, np.clip(along, -1, 1))
+    top = (
+        np.stack([x, y], 1)
+        - len(scores) // 2
+        + np.einsum("nij,nj->ni", axes, np.clip(along, -1, 1))
+    )
     return top, np.sqrt(bend)[..., None] * axes.transpose(0, 2, 1)

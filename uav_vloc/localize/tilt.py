@@ -12,14 +12,17 @@ from uav_vloc.geometry.pose import Pose
 from uav_vloc.localize.prior import Prior
 from uav_vloc.localize.solve import Solution, ground_jacobian
 
-_BLUNDER_CHANCE = 0.03  # that the telemetry's tilt is plainly wrong, as with a bent mount
+_BENT_CHANCE = 0.02  # that the telemetry's tilt is plainly wrong, as with a bent mount
+_MISLED_CHANCE = 0.15  # that the image's is, as where the ground slopes or has changed
+_MISLED_FACTOR = 3.0
+_SLOPE_SIGMA_RAD = math.radians(3.0)  # with no terrain, a slope looks exactly like a tilt
 _RELIEF_SIGMA_RAD = math.radians(0.7)  # trees and roofs tilt the plane that the image sees
 _FOCAL_SIGMA = 0.35  # of an assumed lens, as a share of its length
 _TILT = slice(3, 5)
 
 
 def weigh_tilt(loose: Solution, prior: Prior, *, on_terrain: bool) -> Solution:
-    """Mixes two accounts of the tilt by their evidence: the telemetry is right, or it blundered."""
+    """Mixes three accounts by their evidence: both tilts are right, or either one is wrong."""
     fitted = np.linalg.inv(loose.covariance[_TILT, _TILT])
     follow = loose.covariance[:, _TILT] @ fitted
     given_tilt = loose.covariance - follow @ loose.covariance[_TILT]
@@ -27,27 +30,27 @@ def weigh_tilt(loose: Solution, prior: Prior, *, on_terrain: bool) -> Solution:
     image_covariance = np.linalg.inv(fitted - np.eye(2) * (1 - 1e-6) / prior.loose_tilt_rad**2)
     error_rad = prior.tilt_error_rad(loose.pose)
     image_rad = image_covariance @ fitted @ error_rad
-    image_covariance += np.eye(2) * _RELIEF_SIGMA_RAD**2
+    relief = np.eye(2) * _RELIEF_SIGMA_RAD**2
+    slope = np.eye(2) * (0.0 if on_terrain else _SLOPE_SIGMA_RAD**2)
+    told_rad = math.radians(prior.tilt_sigma_deg)
 
     log_weights, means, covariances = [], [], []
-    for chance, sigma_rad in (
-        (1 - _BLUNDER_CHANCE, math.radians(prior.tilt_sigma_deg)),
-        (_BLUNDER_CHANCE, prior.loose_tilt_rad),
+    for chance, sigma_rad, noise in (
+        (1 - _BENT_CHANCE - _MISLED_CHANCE, told_rad, image_covariance + relief),
+        (_BENT_CHANCE, prior.loose_tilt_rad, image_covariance + relief),
+        (_MISLED_CHANCE, told_rad, image_covariance * _MISLED_FACTOR**2 + relief + slope),
     ):
-        inverse = np.linalg.inv(image_covariance + np.eye(2) * sigma_rad**2)
+        inverse = np.linalg.inv(noise + np.eye(2) * sigma_rad**2)
         log_density = (np.linalg.slogdet(inverse)[1] - image_rad @ inverse @ image_rad) / 2
         log_weights.append(math.log(chance) + log_density)
         means.append(sigma_rad**2 * inverse @ image_rad)
-        covariances.append(sigma_rad**2 * inverse @ image_covariance)
-    weights = np.exp(np.array(log_weights) - np.logaddexp(*log_weights))
+        covariances.append(sigma_rad**2 * inverse @ noise)
+    weights = np.exp(np.array(log_weights) - np.logaddexp.reduce(log_weights))
     mean_rad = weights @ np.array(means)
     spread = sum(
         w * (c + np.outer(m - mean_rad, m - mean_rad))
         for w, m, c in zip(weights, means, covariances, strict=True)
     )
-    if not on_terrain:
-        # A slope looks exactly like a tilt. Keep that account within two sigmas.
-        spread = spread + weights[1] * np.outer(mean_rad, mean_rad) / 4
     pose = loose.pose.moved(follow @ (mean_rad - error_rad))
     return Solution(pose, given_tilt + follow @ spread @ follow.T)
 

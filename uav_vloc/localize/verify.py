@@ -16,6 +16,7 @@ from uav_vloc.matching.qatm import mutual_matches
 from uav_vloc.nets.extractor import valid_cells
 
 _MARGIN_CELLS = 3
+_MARGIN_SQUARE = np.ones((2 * _MARGIN_CELLS + 1,) * 2, np.uint8)
 _AGREEMENT_CELLS = 1.5
 _SLACK = 0.15  # of a match's distance from the view's middle, for errors of heading and height
 _FEWEST_PLAUSIBLE = 12
@@ -38,7 +39,7 @@ def verify(window: Window, built: BuiltMap) -> Verified | None:
     view, cells = window.embedded.view, window.embedded.cells
     level = built.levels[window.level]
     valid = valid_cells(view.valid)
-    near = cv2.dilate(np.pad(valid, _MARGIN_CELLS).astype(np.uint8), None, iterations=_MARGIN_CELLS)
+    near = cv2.dilate(np.pad(valid, _MARGIN_CELLS).astype(np.uint8), _MARGIN_SQUARE)
     corner = np.array([window.x, window.y])
     ground = crop(level.descriptors, *(corner - _MARGIN_CELLS), *near.shape[::-1])
     near = (near > 0) & ground.any(-1)

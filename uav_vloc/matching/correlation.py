@@ -106,8 +106,8 @@ def crop(image: NDArray, x: int, y: int, width: int, height: int) -> NDArray[np.
 
 def shifted_products(template: NDArray, window: NDArray) -> NDArray:
     """(dy, dx, h, w): each template cell times the window's cell, at every shift that fits."""
-    shifts = np.lib.stride_tricks.sliding_window_view(window, template.shape[:2], axis=(0, 1))
-    return np.einsum("abcyx,yxc->abyx", shifts, template)
+    shifts = np.lib.stride_tricks.sliding_window_view(window, template.shape)[:, :, 0]
+    return np.einsum("abyxc,yxc->abyx", shifts, template)
 
 
 def _pooled(cells: NDArray) -> NDArray:
@@ -120,4 +120,4 @@ def summits(surface: NDArray, count: int) -> Iterator[tuple[int, int, float]]:
     flat = surface.ravel()
     summits = np.flatnonzero((surface >= cv2.dilate(surface, _PEAK_SPACING)) & (surface > 1e-3))
     for index in summits[np.argsort(-flat[summits])[:count]].tolist():
-        yield *divmod(index, surface.shape[1]), float(flat[index])
+        yield index // surface.shape[1], index % surface.shape[1], float(flat[index])

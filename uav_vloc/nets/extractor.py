@@ -1,6 +1,5 @@
 """Images to descriptor cells, on whichever runner was chosen."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import cv2
@@ -15,6 +14,7 @@ from uav_vloc.settings import Settings
 
 # How far a cell can feel the image: contrast window, receptive field and centring together.
 REACH_PX = 80
+_INPUT_VERSION = 1  # raise it when contrast.py changes, so that built maps are described again
 
 
 @dataclass(frozen=True)
@@ -25,20 +25,15 @@ class Extractor:
     @classmethod
     def open(cls, settings: Settings) -> "Extractor":
         graph = descriptor_graph(settings)
-        return cls(open_runner(graph, settings), file_sha256(graph))
+        return cls(open_runner(graph, settings), f"{_INPUT_VERSION}-{file_sha256(graph)}")
 
     def embed(self, bgr: NDArray, valid: NDArray) -> NDArray[np.float32]:
         """Maps (H, W, 3) and an (H, W) mask to (H / 4, W / 4, C); invalid cells are zero.
 
         H and W are multiples of CELL_PX. Cell (i, j) is centred on the pixels that it covers.
         """
-        return self.embed_all([bgr], [valid])[0]
-
-    def embed_all(self, images: Sequence[NDArray], masks: Sequence[NDArray]) -> NDArray[np.float32]:
-        """`embed` for several images of one size."""
-        inputs = np.stack([normalise_contrast(*pair) for pair in zip(images, masks, strict=True)])
-        cells = self.runner(inputs).transpose(0, 2, 3, 1)
-        return np.multiply(cells, np.stack([valid_cells(m) for m in masks])[..., None], order="C")
+        cells = self.runner(normalise_contrast(bgr, valid)[None])[0].transpose(1, 2, 0)
+        return np.multiply(cells, valid_cells(valid)[..., None], order="C")
 
 
 def valid_cells(valid: NDArray) -> NDArray[np.bool_]:

@@ -27,4 +27,4 @@ def _mottled(
     for knots, levels in levels_by_knots.items():
         coarse = rng.standard_normal((knots, knots), np.float32)
         shade += levels * cv2.resize(coarse, size, interpolation=cv2.INTER_CUBIC)
-    return np.clip(shade[..., None] + np.float32(bgr), 0, 255).astype(np.uint8)
+    return np.clip(shade[..., None] + np.array(bgr, np.float32), 0, 255).astype(np.uint8)

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 import rasterio
 from numpy.typing import NDArray
-from rasterio.transform import from_origin
+from rasterio import Affine
 
 from uav_vloc.files import replacing
 from uav_vloc.geometry import frames
@@ -31,7 +31,7 @@ class Ground:
     def write(self, path: Path) -> None:
         """Saves it as a GeoTIFF, in which black is a hole."""
         pixel_m = self.pixels.pixel_m
-        transform = from_origin(self.pixels.west_m, self.pixels.north_m, pixel_m, pixel_m)
+        transform = Affine(pixel_m, 0, self.pixels.west_m, 0, -pixel_m, self.pixels.north_m)
         height, width = self.bgr.shape[:2]
         layout = {"width": width, "height": height, "count": 3, "dtype": "uint8", "nodata": 0}
         with (

@@ -1,0 +1,205 @@
+import csv
+import json
+import shutil
+import subprocess
+import sys
+from dataclasses import replace
+
+import cv2
+import numpy as np
+import pytest
+
+from uav_vloc.geometry.geodesy import offset_east_north_m
+from uav_vloc.sim.demo import demo_ground
+
+COLUMNS = (
+    "frame,time_s,status,reason,lat_deg,lon_deg,height_agl_m,yaw_deg,"
+    "cov_ee_m2,cov_en_m2,cov_nn_m2,latency_ms"
+)
+
+
+def run(*arguments, python=()):
+    command = [sys.executable, *python, "-m", "uav_vloc", *map(str, arguments)]
+    return subprocess.run(command, capture_output=True, text=True, check=False)
+
+
+def rows(path):
+    return list(csv.DictReader(path.read_text().splitlines()))
+
+
+def errors_m(track, truth, lat="lat_deg", lon="lon_deg"):
+    """Infinite where there is no fix."""
+    return np.array(
+        [
+            np.hypot(
+                *offset_east_north_m(
+                    (float(true[lat]), float(true[lon])),
+                    (float(row["lat_deg"]), float(row["lon_deg"])),
+                )
+            )
+            if row["status"] == "fix"
+            else np.inf
+            for row, true in zip(track, truth, strict=True)
+        ]
+    )
+
+
+def test_demo_leaves_a_track_a_picture_and_its_error(tmp_path):
+    done = run("demo", "--out", tmp_path, python=("-X", "importtime"))
+    assert done.returncode == 0, done.stderr
+    assert "synthetic" in done.stderr
+    assert "error against truth" in done.stderr
+    assert " torch\n" not in done.stderr
+    assert (tmp_path / "track.csv").read_text().startswith(COLUMNS)
+    errors = errors_m(rows(tmp_path / "track.csv"), rows(tmp_path / "flight" / "truth.csv"))
+    assert np.isinf(errors[66:70]).all()  # the cloud
+    assert (errors < 5).mean() > 0.9
+    assert errors[np.isfinite(errors)].max() < 10
+    assert cv2.imread(str(tmp_path / "track.png")).std() > 10
+
+
+def test_demo_leaves_a_track_that_is_not_its_own(tmp_path):
+    (tmp_path / "track.csv").write_text("mine")
+    assert run("demo", "--out", tmp_path).returncode == 1
+    assert (tmp_path / "track.csv").read_text() == "mine"
+
+
+def test_one_bad_frame_does_not_end_the_run(flight, tmp_path):
+    copy = shutil.copytree(flight, tmp_path / "flight")
+    (copy / "frames" / "000003.jpg").write_bytes(b"not a picture")
+    done = run("locate", copy, "--map", flight / "map.tif", "--out", tmp_path / "track.csv")
+    assert done.returncode == 0, done.stderr
+    track = rows(tmp_path / "track.csv")
+    assert [track[3][name] for name in ("status", "reason", "lat_deg")] == [
+        "lost",
+        "unreadable_frame",
+        "",
+    ]
+    assert (errors_m(track, rows(flight / "truth.csv")) < 5).sum() == 11
+
+
+@pytest.mark.parametrize(
+    ("fault", "cause"),
+    [
+        ("missing map", "no such file"),
+        ("cut-off map", "cut.tif"),
+        ("unreferenced map", "not georeferenced"),
+        ("other calibration", "calibration for 640 x 720"),
+        ("unknown setting", "unknown setting 'heigth'"),
+        ("picture", "name a .png"),
+    ],
+)
+def test_bad_input_gets_one_line_and_earlier_output_stays(flight, tmp_path, fault, cause):
+    raster = (flight / "map.tif").read_bytes()
+    (tmp_path / "cut.tif").write_bytes(raster[: len(raster) // 2])
+    (tmp_path / "camera.yaml").write_text(
+        (flight / "camera.yaml").read_text().replace("960", "640")
+    )
+    options = {
+        "missing map": ("--map", tmp_path / "none.tif"),
+        "cut-off map": ("--map", tmp_path / "cut.tif"),
+        "unreferenced map": ("--map", flight / "frames" / "000000.jpg"),
+        "other calibration": ("--camera", tmp_path / "camera.yaml"),
+        "unknown setting": ("--set", "heigth=3"),
+        "picture": ("--picture", tmp_path / "track.pdf"),
+    }[fault]
+    out = tmp_path / "track.csv"
+    out.write_text("earlier")
+    done = run("locate", flight, "--map", flight / "map.tif", "--out", out, *options)
+    assert done.returncode == 1
+    assert len(done.stderr.splitlines()) == 1
+    assert cause in done.stderr
+    assert out.read_text() == "earlier"
+
+
+def test_will_not_write_over_its_input(flight):
+    before = (flight / "truth.csv").read_bytes()
+    done = run("locate", flight, "--map", flight / "map.tif", "--out", flight / "truth.csv")
+    assert "is one of the inputs" in done.stderr
+    assert (flight / "truth.csv").read_bytes() == before
+
+
+@pytest.fixture(scope="module")
+def two_dates(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("dates")
+    for year in (0, 1):
+        ground = demo_ground(year)
+        replace(ground, bgr=ground.bgr[250:700, 200:700]).write(folder / f"{year}.tif")
+    return folder
+
+
+def test_bench_on_a_pair_of_rasters(two_dates):
+    done = run("bench", two_dates, "--frames", 6, "--off-map", 3, "--skip", "qatm", "--json")
+    assert done.returncode == 0, done.stderr
+    found = json.loads(done.stdout)
+    assert list(found) == ["uav_vloc", "ncc", "sift"]
+    assert found["uav_vloc"]["within"] == 1
+    assert found["uav_vloc"]["off_map_fixes"] == 0
+    assert found["ncc"]["off_map_fixes"] == 3  # it cannot refuse
+    for method in found.values():
+        assert method["median_error_m"] < 5
+        assert method["p95_ms"] >= method["median_ms"] > 0
+        assert method["peak_mb"] > 50
+
+
+def test_bench_on_a_flight_goes_on_without_a_peer_that_cannot_run(flight, tmp_path, monkeypatch):
+    monkeypatch.setenv("UAV_VLOC_CACHE", str(tmp_path / "cache"))
+    no_weights = f"weights_dir={tmp_path}"
+    done = run("bench", flight, "--map", flight / "map.tif", "--frames", 3, "--set", no_weights)
+    assert done.returncode == 0, done.stderr
+    assert "qatm left out" in done.stderr
+    assert [cell.strip() for cell in done.stdout.splitlines()[2].split("|")[1:-1]] == [
+        "frames",
+        *"333",
+    ]
+
+
+def test_trains_a_descriptor_that_locate_takes(two_dates, flight, tmp_path):
+    graph = tmp_path / "mine.onnx"
+    done = run("train", "features", two_dates, "--out", graph, "--steps", 2)
+    assert done.returncode == 0, done.stderr
+    photo, out = flight / "frames" / "000000.jpg", tmp_path / "track.csv"
+    done = run(
+        "locate", photo, "--map", two_dates / "0.tif", "--out", out, "--set", f"features={graph}"
+    )
+    assert done.returncode == 0, done.stderr
+    assert len(rows(out)) == 1
+
+
+def locate(source, map_path, tmp_path, *options):
+    done = run("locate", source, "--map", map_path, "--out", tmp_path / "track.csv", *options)
+    assert done.returncode == 0, done.stderr
+    return rows(tmp_path / "track.csv")
+
+
+def test_real_video_with_no_telemetry(data, tmp_path):
+    track = locate(data / "nust/video.mp4", data / "nust/map.tif", tmp_path)
+    reference = rows(data / "nust/reference.csv")
+    track = [track[int(row["frame"])] for row in reference]
+    errors = errors_m(track, reference, "centre_lat_deg", "centre_lon_deg")
+    assert (errors < 5).mean() >= 0.98
+    assert np.median(errors) <= 1.5
+    assert errors[np.isfinite(errors)].max() < 25
+
+
+@pytest.mark.parametrize("setting", ["features=thin", "features=vgg16", "method=qatm"])
+def test_real_oblique_photo(data, tmp_path, setting):
+    flight = data / "flights/oblique-photo"
+    track = locate(flight, flight / "map.tif", tmp_path, "--set", setting)
+    assert errors_m(track, rows(flight / "truth.csv"))[0] < 3
+
+
+@pytest.mark.parametrize(
+    ("folder", "height_m", "within_m", "share", "median_m"),
+    [("naip/test", 70, 10, 0.92, 1.2), ("airchange/test", 200, 15, 0.88, 3.0)],
+)
+def test_views_rendered_from_another_year(data, folder, height_m, within_m, share, median_m):
+    options = ("--height", height_m, "--within", within_m, "--off-map", 100, "--json")
+    done = run(
+        "bench", data / folder, *options, "--skip", "qatm", "--skip", "ncc", "--skip", "sift"
+    )
+    ours = json.loads(done.stdout)["uav_vloc"]
+    assert ours["within"] >= share
+    assert ours["median_error_m"] <= median_m
+    assert ours["false_fixes"] == ours["off_map_fixes"] == 0
+    assert 0.9 <= ours["in_ellipse"] <= 0.99
