@@ -39,6 +39,10 @@ def cases(data: Path) -> Iterator[Case]:
     later = replace(Scene.of(towns, 36, (-1, 1)), elsewhere=others)
     yield "town, other years", later, 70, 150, 400, False
     yield "town, small map", replace(Scene.of(towns, 1), elsewhere=others), 70, 30, 400, False
+    holed = town.mapped.bgr.copy()
+    for x, y in np.random.default_rng(0).integers(0, len(holed), (150, 2)):
+        holed[y : y + 70, x : x + 70] = 0
+    yield "town, holes", replace(town, mapped=replace(town.mapped, bgr=holed)), 70, 100, 400, False
     yield "town, bare frames", town, 80, 36, 60, True
     for order, dates in (("forward", (0, -1)), ("backward", (-1, 0))):
         farm = Scene.of(farms, 3, dates)

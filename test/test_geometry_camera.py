@@ -95,7 +95,6 @@ def test_a_pinholes_field_of_view_runs_from_edge_to_edge():
     assert camera.project(rays) == pytest.approx(
         np.array([[479.5, 359.5], [-0.5, -0.5], [959.5, 719.5]])
     )
-    assert camera.zoomed(2).project(rays / (2, 2, 1)) == pytest.approx(camera.project(rays))
 
 
 @given(LENSES)

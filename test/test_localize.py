@@ -120,9 +120,15 @@ def test_corrects_heading_and_height(localizer, yaw_deg, height_m):
     assert_pose(localizer.locate(frame), 30, 100)
 
 
-def test_a_bent_mount_stays_within_the_ellipse(localizer):
-    fix = localizer.locate(Frame(photograph(100, (5, 0, 0)), 0.0, CAMERA, told()))
-    assert sigmas(fix) < 3
+def test_the_ellipse_grows_with_the_stated_error_of_the_tilt(localizer):
+    frame = Frame(photograph(100, (4, 0, 0)), 0.0, CAMERA, told())
+    assert sigmas(with_settings(localizer, tilt_sigma_deg=3).locate(frame)) < 2.45
+
+
+@pytest.mark.parametrize("roll_deg", [10, 15, 25])
+def test_a_gross_error_of_tilt_is_refused_or_admitted(localizer, roll_deg):
+    answer = localizer.locate(Frame(photograph(120, (roll_deg, 0, 0)), 0.0, CAMERA, told(120)))
+    assert isinstance(answer, Refusal) or sigmas(answer) < 3.5
 
 
 def test_takes_the_mounting_from_the_settings(localizer):
@@ -132,7 +138,7 @@ def test_takes_the_mounting_from_the_settings(localizer):
 
 
 def test_undoes_lens_distortion(localizer):
-    barrel = replace(CAMERA, distortion=(-0.25, 0.06, 0.001, -0.002, 0.0))
+    barrel = replace(CAMERA, distortion=np.array([[-0.25, 0.06, 0.001, -0.002, 0.0]]))
     bgr = photograph(100, (4, 0, 70), camera=barrel)
     assert_pose(localizer.locate(Frame(bgr, 0.0, barrel, told(100, (4, 0, 70)))), 70, 100)
 
@@ -155,6 +161,11 @@ def test_with_attitude_and_height_needs_no_calibration(localizer):
     view = (100, (0, 5, 90), 15)
     fix = localizer.locate(Frame(photograph(*view), 0.0, None, told(*view)))
     assert np.hypot(*error_m(fix)) < 3
+
+
+def test_a_tilted_camera_of_unknown_lens_and_height_is_uncertain(localizer):
+    frame = Frame(photograph(110, tilt_deg=30), None, None, Telemetry(tilt_deg=30))
+    assert localizer.locate(frame) is Refusal.UNCERTAIN
 
 
 def test_in_a_video_only_the_first_frame_pays(localizer):
@@ -215,6 +226,10 @@ def test_a_slope_that_the_map_does_not_know_stays_within_the_ellipse(localizer):
         ({"bgr": np.zeros((480, 640), np.uint8)}, Refusal.UNREADABLE_FRAME),
         ({"bgr": np.zeros((2, 640, 3), np.uint8)}, Refusal.UNREADABLE_FRAME),
         ({"camera": Camera.pinhole(960, 720, 60)}, Refusal.CALIBRATION_MISMATCH),
+        (
+            {"camera": Camera(640, 480, 0.8, 0.8, 0.5, 0.5, "equidistant")},
+            Refusal.CALIBRATION_MISMATCH,
+        ),
         ({"telemetry": replace(told(), stale=True)}, Refusal.STALE_TELEMETRY),
         ({"telemetry": told(float("nan"))}, Refusal.STALE_TELEMETRY),
         ({"telemetry": told(tilt_deg=70)}, Refusal.TOO_OBLIQUE),

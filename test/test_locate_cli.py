@@ -60,6 +60,7 @@ def test_demo_leaves_a_track_a_picture_and_its_error(tmp_path):
 
 def test_demo_leaves_a_track_that_is_not_its_own(tmp_path):
     (tmp_path / "track.csv").write_text("mine")
+    (tmp_path / "flight").mkdir()
     assert run("demo", "--out", tmp_path).returncode == 1
     assert (tmp_path / "track.csv").read_text() == "mine"
 
@@ -87,6 +88,7 @@ def test_one_bad_frame_does_not_end_the_run(flight, tmp_path):
         ("other calibration", "calibration for 640 x 720"),
         ("unknown setting", "unknown setting 'heigth'"),
         ("picture", "name a .png"),
+        ("picture is a folder", "not a plain file"),
     ],
 )
 def test_bad_input_gets_one_line_and_earlier_output_stays(flight, tmp_path, fault, cause):
@@ -95,12 +97,14 @@ def test_bad_input_gets_one_line_and_earlier_output_stays(flight, tmp_path, faul
     (tmp_path / "camera.yaml").write_text(
         (flight / "camera.yaml").read_text().replace("960", "640")
     )
+    (tmp_path / "folder.png").mkdir()
     options = {
         "missing map": ("--map", tmp_path / "none.tif"),
         "cut-off map": ("--map", tmp_path / "cut.tif"),
         "unreferenced map": ("--map", flight / "frames" / "000000.jpg"),
         "other calibration": ("--camera", tmp_path / "camera.yaml"),
         "unknown setting": ("--set", "heigth=3"),
+        "picture is a folder": ("--picture", tmp_path / "folder.png"),
         "picture": ("--picture", tmp_path / "track.pdf"),
     }[fault]
     out = tmp_path / "track.csv"
@@ -117,6 +121,22 @@ def test_will_not_write_over_its_input(flight):
     done = run("locate", flight, "--map", flight / "map.tif", "--out", flight / "truth.csv")
     assert "is one of the inputs" in done.stderr
     assert (flight / "truth.csv").read_bytes() == before
+
+
+def test_will_not_write_over_its_settings(flight, tmp_path):
+    (config := tmp_path / "settings.yaml").write_text("threads: 1")
+    done = run("locate", flight, "--map", flight / "map.tif", "--out", config, "--config", config)
+    assert "is one of the inputs" in done.stderr
+    assert config.read_text() == "threads: 1"
+
+
+def test_neither_the_map_nor_the_picture_becomes_a_frame(flight, tmp_path):
+    shutil.copy(flight / "map.tif", tmp_path / "site.tif")
+    shutil.copy(flight / "frames" / "000000.jpg", tmp_path)
+    command = ("locate", tmp_path, "--map", tmp_path / "site.tif", "--out", tmp_path / "track.csv")
+    assert "read as a frame" in run(*command, "--picture", tmp_path / "track.png").stderr
+    assert run(*command).returncode == 0
+    assert len(rows(tmp_path / "track.csv")) == 1
 
 
 @pytest.fixture(scope="module")
@@ -152,6 +172,13 @@ def test_bench_on_a_flight_goes_on_without_a_peer_that_cannot_run(flight, tmp_pa
         "frames",
         *"333",
     ]
+
+
+def test_training_will_not_write_over_a_raster(two_dates):
+    before = (two_dates / "0.tif").read_bytes()
+    done = run("train", "features", two_dates, "--out", two_dates / "0.tif", "--steps", 2)
+    assert "name a .onnx file" in done.stderr
+    assert (two_dates / "0.tif").read_bytes() == before
 
 
 def test_trains_a_descriptor_that_locate_takes(two_dates, flight, tmp_path):

@@ -141,7 +141,7 @@ def test_the_heat_map_is_hottest_at_the_boxs_centre(match):
         ("speck.png image.png", "the template, 9 x 3, is under 4 px"),
         ("template.png image.png --method sift", "not one of fused, correlation, qatm, ncc"),
         ("template.png image.png --heatmap heat.txt", "heat.txt: name a .png or .jpg"),
-        ("template.png image.png --heatmap ./image.png", "image.png: is an input"),
+        ("template.png image.png --heatmap ./image.png", "image.png: is one of the inputs"),
     ],
 )
 def test_bad_input_gets_one_line_and_changes_no_file(match, tmp_path, arguments, message):

@@ -21,9 +21,8 @@ def cache_dir(kind: str) -> Path:
     return folder
 
 
-@contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """Yields a draft file, with the same suffix, that takes the place of `path` on success."""
+def draft_for(path: Path) -> Path:
+    """A new, empty, hidden file beside `path`, with the same suffix."""
     if path.exists() and not path.is_file():
         raise InputError(f"{path}: is not a plain file; name a file to write")
     target = path.resolve()
@@ -33,11 +32,18 @@ def replacing(path: Path) -> Iterator[Path]:
         draft.touch()
     except OSError as error:
         raise InputError(f"{path}: cannot be written: {error.strerror}") from error
+    return draft
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yields a draft file that takes the place of `path` on success."""
+    draft = draft_for(path)
     try:
         yield draft
         with draft.open("rb") as written:
             os.fsync(written.fileno())
-        draft.replace(target)
+        draft.replace(path.resolve())
     finally:
         draft.unlink(missing_ok=True)
 

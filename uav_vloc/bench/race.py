@@ -5,6 +5,7 @@ Turns make the latencies comparable on a busy machine; processes keep the memory
 
 import multiprocessing
 import resource
+import signal
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import ExitStack
@@ -91,6 +92,7 @@ _locate: Callable[[Frame], Position | Refusal]  # of this worker process
 
 def _start(name: str, map_path: Path, settings: Settings) -> None:
     global _locate
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent hears it, and ends the race
     cv2.setNumThreads(thread_count(settings))
     threadpool_limits(thread_count(settings))
     localizer = Localizer.open(map_path, settings)

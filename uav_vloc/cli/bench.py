@@ -55,7 +55,7 @@ def bench(
     from uav_vloc.bench.scene import Scene
     from uav_vloc.bench.table import figures, table
     from uav_vloc.recordings.open import open_recording
-    from uav_vloc.recordings.places import read_places
+    from uav_vloc.recordings.places import list_rasters, read_places
     from uav_vloc.report.score import with_truth
 
     trials: Iterable[Trial]
@@ -63,10 +63,14 @@ def bench(
         if map_path:
             if len(sources) > 1:
                 raise InputError(f"{sources[1]}: with --map, name one flight")
-            recording = open_recording(sources[0], settings)
+            recording = open_recording(sources[0], settings, None, map_path)
             trials = islice((Trial(*pair) for pair in with_truth(recording)), frames)
             count = min(filter(None, (frames, recording.count)), default=None)
         else:
+            if not list_rasters(sources)[1:]:
+                raise InputError(
+                    f"{sources[0]}: give a flight with its --map, or two rasters or more"
+                )
             scene = Scene.of(read_places(sources), places)
             say(f"map: {len(scene.boxes_px)} places, {scene.area_km2:.2f} km²")
             scene.mapped.write(map_path := Path(scratch) / "map.tif")

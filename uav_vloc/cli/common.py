@@ -1,6 +1,6 @@
 """What the commands share: the options that fill in Settings, and messages."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from functools import wraps
 from pathlib import Path
 from typing import Any
@@ -8,13 +8,28 @@ from typing import Any
 import click
 
 from uav_vloc.errors import InputError
+from uav_vloc.files import draft_for, read_yaml_mapping
 
 PATH = click.Path(path_type=Path)
+PICTURES = (".png", ".jpg", ".jpeg")
 
 
 def say(message: str) -> None:
     """A line for people. Standard output is kept for results."""
     click.echo(message, err=True)
+
+
+def check_output(target: Path, suffixes: Sequence[str], inputs: Iterable[Path | None]) -> None:
+    """Refuses, before any work, a file that could not be written or that the command reads."""
+    if suffixes and target.suffix.lower() not in suffixes:
+        raise InputError(f"{target}: name a {' or '.join(suffixes)} file to write")
+    config = click.get_current_context().params.get("config")
+    for path in filter(None, (*inputs, config)):
+        if target.resolve() == path.resolve() or (
+            target.exists() and path.exists() and target.samefile(path)
+        ):
+            raise InputError(f"{target}: is one of the inputs; name another file to write")
+    draft_for(target).unlink()
 
 
 def with_settings(command: Callable[..., None]) -> Callable[..., None]:
@@ -27,7 +42,6 @@ def with_settings(command: Callable[..., None]) -> Callable[..., None]:
     def wrapper(
         config: Path | None, pairs: tuple[str, ...], runner: str | None, **rest: Any
     ) -> None:
-        from uav_vloc.files import read_yaml_mapping
         from uav_vloc.settings import Settings
 
         values = read_yaml_mapping(config) if config else {}

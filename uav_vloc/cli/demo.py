@@ -21,10 +21,11 @@ _FRAMES = 120
 def demo(out: Path, settings: "Settings") -> None:
     """Fly over a synthetic world, and locate the flight on a map of it from another year."""
     from uav_vloc.recordings.demo import MAP, demo_flight
+    from uav_vloc.recordings.flight import MARK
 
     flight, track, picture = out / "flight", out / "track.csv", out / "track.png"
     for result in (track, picture):
-        if result.exists() and not flight.exists():
+        if result.exists() and not (flight / MARK).exists():
             raise InputError(f"{result}: is not an earlier demo's; name another folder with --out")
     say("This world is synthetic: its figures say nothing of accuracy over real ground.")
     demo_flight(flight, _FRAMES)

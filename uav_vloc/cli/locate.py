@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from uav_vloc.cli.common import PATH, say, with_settings
+from uav_vloc.cli.common import PATH, PICTURES, check_output, say, with_settings
 from uav_vloc.errors import InputError
 
 if TYPE_CHECKING:
@@ -47,15 +47,23 @@ def run(
 
     from uav_vloc.localize.localizer import Localizer
     from uav_vloc.recordings.open import open_recording
+    from uav_vloc.recordings.photos import SUFFIXES as PHOTOS
     from uav_vloc.recordings.track import writing_track
-    from uav_vloc.report.picture import check_picture_name, draw_track, write_picture
+    from uav_vloc.report.picture import draw_track, write_picture
     from uav_vloc.report.score import Score, timed, with_truth
 
-    recording = open_recording(source, settings, camera)
-    for target in filter(None, (out, picture)):
-        _refuse_input(target, [map_path, *recording.files])
+    recording = open_recording(source, settings, camera, map_path)
+    inputs = [map_path, *recording.files]
+    check_output(out, (), inputs)
     if picture:
-        check_picture_name(picture)
+        check_output(picture, PICTURES, [out, *inputs])
+        first = recording.files[0]
+        if (
+            first != source
+            and first.suffix.lower() in PHOTOS
+            and picture.parent.samefile(first.parent)
+        ):
+            raise InputError(f"{picture}: would be read as a frame next time; name another folder")
     rows = []
     with writing_track(out) as write:
         localizer = Localizer.open(map_path, settings)
@@ -69,8 +77,3 @@ def run(
     if picture:
         write_picture(picture, draw_track(localizer.map, rows))
         say(f"{picture}: the track on the map")
-
-
-def _refuse_input(target: Path, inputs: list[Path]) -> None:
-    if target.exists() and any(path.exists() and target.samefile(path) for path in inputs):
-        raise InputError(f"{target}: is one of the inputs; name another file to write")

@@ -1,5 +1,6 @@
 """The `uav-vloc` command. Each command imports what it needs when it runs, to start fast."""
 
+import signal
 import sys
 from typing import NoReturn
 
@@ -27,6 +28,7 @@ for command in (bench, demo, locate, map_group, match, train):
 
 
 def main(arguments: list[str] | None = None) -> None:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that drafts are cleared away
     try:
         cli.main(arguments, prog_name="uav-vloc")
     except InputError as error:

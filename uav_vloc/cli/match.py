@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from uav_vloc.cli.common import PATH, with_settings
+from uav_vloc.cli.common import PATH, PICTURES, check_output, with_settings
 from uav_vloc.errors import InputError
 
 if TYPE_CHECKING:
@@ -39,10 +39,8 @@ def match(
 
     if method.lower() not in METHODS:
         raise InputError(f"--method {method}: is not one of {', '.join(METHODS)}")
-    if heatmap and heatmap.suffix.lower() not in (".png", ".jpg", ".jpeg"):
-        raise InputError(f"{heatmap}: name a .png or .jpg file for the heat map")
-    if heatmap and heatmap.resolve() in (template.resolve(), image.resolve()):
-        raise InputError(f"{heatmap}: is an input; name another file for the heat map")
+    if heatmap:
+        check_output(heatmap, PICTURES, (template, image))
     template_bgr, image_bgr = read_picture(template), read_picture(image)
     with ExitStack() as stack:
         draft = stack.enter_context(replacing(heatmap)) if heatmap else None

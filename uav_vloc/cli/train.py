@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from uav_vloc.cli.common import PATH, say, with_settings
+from uav_vloc.cli.common import PATH, check_output, say, with_settings
 
 if TYPE_CHECKING:
     from uav_vloc.settings import Settings
@@ -30,6 +30,7 @@ def features(rasters: tuple[Path, ...], out: Path, steps: int) -> None:
     from uav_vloc.train.split import split
     from uav_vloc.train.thin import train_thin
 
+    check_output(out, (".onnx",), rasters)
     places, _ = split(read_places(rasters))
     say(f"training on {len(places)} places")
     checkpoint = out.with_suffix(".checkpoint")
@@ -53,6 +54,7 @@ def projection(rasters: tuple[Path, ...], out: Path, settings: "Settings") -> No
     from uav_vloc.train.projection import fit_projection
     from uav_vloc.train.split import split
 
+    check_output(out, (".safetensors",), rasters)
     places, _ = split(read_places(rasters))
     with replacing(out) as draft:
         model = fit_projection(places, imagenet_vgg(CONV3_3, settings))

@@ -1,7 +1,7 @@
 """Camera models, as ROS calibrates them. Pixel (0, 0) is the centre of the top left pixel."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -28,6 +28,8 @@ class Camera:
     distortion: tuple[float, ...] = ()
 
     def __post_init__(self) -> None:
+        # OpenCV and ROS hand out arrays, which cannot be compared or hashed.
+        object.__setattr__(self, "distortion", tuple(np.ravel(self.distortion).tolist()))
         if self.model not in _COEFFICIENTS:
             raise InputError(
                 f"distortion model {self.model!r} is not one of {', '.join(_COEFFICIENTS)}"
@@ -49,10 +51,6 @@ class Camera:
         """An ideal camera with this field of view across the image's width."""
         focal_px = width_px / 2 / math.tan(math.radians(across_deg) / 2)
         return cls(width_px, height_px, focal_px, focal_px, (width_px - 1) / 2, (height_px - 1) / 2)
-
-    def zoomed(self, factor: float) -> "Camera":
-        """The same sensor behind a lens `factor` times as long."""
-        return replace(self, fx_px=self.fx_px * factor, fy_px=self.fy_px * factor)
 
     def project(self, rays: NDArray) -> NDArray:
         """Maps optical-frame vectors (..., 3) to pixels (..., 2); NaN where the lens cannot see."""

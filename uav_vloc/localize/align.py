@@ -12,12 +12,16 @@ from uav_vloc.localize.propose import Embedded, Window
 from uav_vloc.localize.rectify import Rectifier
 from uav_vloc.localize.refine import Overlay, overlay
 from uav_vloc.localize.solve import Solution, solve
+from uav_vloc.localize.tilt import WRONG_TILT_RAD
 from uav_vloc.localize.verify import Verified
 from uav_vloc.maps.built import BuiltMap
 from uav_vloc.nets.extractor import Extractor
 
-_PASSES = 3
+_PASSES = 6
 _SETTLED_CELLS = 0.6
+_SETTLED_DOUBTING_CELLS = 0.25
+_FREE_TILT_RAD = math.radians(4.0)
+_DOUBT_RAD = math.radians(2.0)  # past this much from the telemetry, see how far the tilt goes
 
 
 @dataclass(frozen=True)
@@ -25,7 +29,6 @@ class Aligned:
     solution: Solution
     overlay: Overlay
     ground_up_m: float
-    pixel_m: float  # of the level that it was matched on
 
     @property
     def height_agl_m(self) -> float:
@@ -43,8 +46,8 @@ def align(
     """Solves, redraws the frame from that pose, and matches again until it stays put."""
     guess = window.pose(built)
     ground_up_m = float(np.median(verified.plausible.points_m[:, 2]))
-    solution = solve(verified.plausible, guess, guess, prior, math.radians(prior.tilt_sigma_deg))
-    for _ in range(_PASSES):
+    solution = solve(verified.plausible, guess, guess, prior, _FREE_TILT_RAD)
+    for passes in range(1, _PASSES + 1):
         if solution is None:
             return None
         drawn_from = solution.pose
@@ -53,13 +56,23 @@ def align(
         level = built.levels[index]
         view = rectifier.view(drawn_from, level.pixels, built.terrain)
         laid = overlay(Embedded(view, extractor.embed(view.bgr, view.valid), (index,)), built)
-        solution = (
-            solve(laid.matches, drawn_from, guess, prior, prior.loose_tilt_rad) if laid else None
-        )
-        if laid is None or solution is None:
+        if laid is None:
             return None
-        if _shift_m(laid, drawn_from, solution.pose) < _SETTLED_CELLS * level.cells.pixel_m:
-            return Aligned(solution, laid, ground_up_m, level.pixels.pixel_m)
+        doubting = math.hypot(*prior.tilt_error_rad(drawn_from)) > _DOUBT_RAD
+        tilt_rad = WRONG_TILT_RAD if doubting else _FREE_TILT_RAD
+        solution = solve(laid.matches, drawn_from, guess, prior, tilt_rad)
+        if solution is None:
+            return None
+        shift_cells = _shift_m(laid, drawn_from, solution.pose) / level.cells.pixel_m
+        if doubting:
+            settled = shift_cells < _SETTLED_DOUBTING_CELLS or passes == _PASSES
+        else:
+            settled = (
+                shift_cells < _SETTLED_CELLS
+                and math.hypot(*prior.tilt_error_rad(solution.pose)) < _DOUBT_RAD
+            )
+        if settled:
+            return Aligned(solution, laid, ground_up_m)
     return None
 
 

@@ -15,7 +15,7 @@ from uav_vloc.maps.built import BuiltMap
 from uav_vloc.settings import Settings
 
 # How far two dates of imagery lie apart, whatever the matching does: one sigma, each axis.
-_REGISTRATION_M, _REGISTRATION_PX = 0.4, 0.5
+_REGISTRATION_M, _REGISTRATION_PX = 0.7, 0.5
 
 
 def make_fix(
@@ -29,8 +29,8 @@ def make_fix(
     covariance[:2, :2] += np.eye(2) * (
         _REGISTRATION_M**2 + (_REGISTRATION_PX * built.levels[0].pixels.pixel_m) ** 2
     )
-    # With neither attitude nor calibration, the ground under the image is all that was asked for.
-    judged = prior.calibrated or prior.level_known
+    # A bare frame's fix is the ground under its centre, however high it was taken from.
+    judged = prior.calibrated or prior.level_known or frames.off_nadir_deg(prior.mounting) > 1
     if judged and math.sqrt(np.linalg.eigvalsh(covariance[:2, :2])[-1]) > settings.max_sigma_m:
         return Refusal.UNCERTAIN
 

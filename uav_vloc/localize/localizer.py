@@ -35,12 +35,14 @@ class Localizer:
 
     @classmethod
     def open(
-        cls, map_path: Path | str, settings: Settings | None = None, dem: Path | None = None
+        cls, map_path: Path | str, settings: Settings | None = None, dem: Path | str | None = None
     ) -> "Localizer":
         """Opens a built map, or a raster by way of the cache."""
         settings = settings or Settings()
         extractor = Extractor.open(settings)
-        return cls(open_map(Path(map_path), extractor, dem), extractor, settings)
+        return cls(
+            open_map(Path(map_path), extractor, Path(dem) if dem else None), extractor, settings
+        )
 
     def reset(self) -> None:
         """Forgets earlier frames."""

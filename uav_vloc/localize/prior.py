@@ -17,7 +17,7 @@ from uav_vloc.settings import Settings
 
 _SIGMAS = 4.0  # how far from the telemetry the search goes
 _ASSUMED_DIAGONAL_DEG = 78.0  # of a typical drone camera
-_ASSUMED_LEVEL_SIGMA_DEG = 4.0  # with no attitude, or with a bent mount
+_ASSUMED_LEVEL_SIGMA_DEG = 4.0
 _FOCAL_RANGE = 2.0  # an uncalibrated lens may be this many times longer or shorter
 _UNMAPPED_RELIEF = 0.4  # of the height, where it is measured from take-off with no terrain
 _UNDULATION_RANGE_M = (-107.0, 86.0)
@@ -40,11 +40,6 @@ class Prior:
     @cached_property
     def grid_from_optical(self) -> NDArray:
         return frames.enu_from_optical(self.attitude_deg, self.mounting)
-
-    @property
-    def loose_tilt_rad(self) -> float:
-        """One sigma of the tilt if the telemetry is not to be believed."""
-        return math.radians(max(_ASSUMED_LEVEL_SIGMA_DEG, self.tilt_sigma_deg))
 
     def tilt_error_rad(self, pose: Pose) -> NDArray:
         """How far a pose is turned from the telemetry's tilt, about east and north."""

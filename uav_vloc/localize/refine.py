@@ -13,7 +13,7 @@ from uav_vloc.matching.correlation import crop, shifted_products
 from uav_vloc.matching.detail import detail, whitened
 from uav_vloc.nets.layers import CELL_PX
 
-REACH_CELLS = 3
+_REACH_CELLS = 3
 _BLOCK_CELLS = 4
 _FEWEST_BLOCKS = 4
 _CURVATURE_PER_INFORMATION = 0.08
@@ -21,12 +21,11 @@ _CURVATURE_PER_INFORMATION = 0.08
 
 @dataclass(frozen=True)
 class Overlay:
-    """An aligned view on the map, in square blocks of cells."""
+    """An aligned view on the map. Scores are sums over cells, over the root of their number."""
 
     matches: Matches
-    areas: NDArray  # (rows, columns): each block's cells that are in the frame and on the map
-    detail_scores: NDArray  # (dy, dx, rows, columns), at shifts of up to REACH_CELLS each way
-    score: float  # as a Window's
+    score: float  # of the cells themselves
+    prominence: float  # of their detail, over its best score two cells off or more
 
 
 def overlay(embedded: Embedded, built: BuiltMap) -> Overlay | None:
@@ -38,35 +37,38 @@ def overlay(embedded: Embedded, built: BuiltMap) -> Overlay | None:
     view, cells, level = embedded.view, embedded.cells, built.levels[embedded.levels[0]]
     height, width = cells.shape[:2]
     corner = np.round(level.cells.to_pixels(view.pixels.coarser(CELL_PX).to_east_north_m((0, 0))))
-    x, y = corner.astype(int) - REACH_CELLS
-    ground = crop(level.descriptors, x, y, width + 2 * REACH_CELLS, height + 2 * REACH_CELLS)
-    under = ground[REACH_CELLS:-REACH_CELLS, REACH_CELLS:-REACH_CELLS]
+    x, y = corner.astype(int) - _REACH_CELLS
+    ground = crop(level.descriptors, x, y, width + 2 * _REACH_CELLS, height + 2 * _REACH_CELLS)
+    under = ground[_REACH_CELLS:-_REACH_CELLS, _REACH_CELLS:-_REACH_CELLS]
     valid = cells.any(-1) & under.any(-1)
-    areas = block_sums(valid.astype(np.float32), _BLOCK_CELLS)
+    areas = _block_sums(valid.astype(np.float32))
     used = areas >= _BLOCK_CELLS**2 / 3
     if used.sum() < _FEWEST_BLOCKS:
         return None
 
     details = whitened(detail(cells * valid[..., None]), detail(ground))
-    scores = block_sums(shifted_products(*details), _BLOCK_CELLS)
+    scores = _block_sums(shifted_products(*details))
     near = scores[1:-1, 1:-1, used]
     shift_xy, curvature = _paraboloid_tops(near)
     likeness = np.clip(near[1:-1, 1:-1].max((0, 1)) / areas[used], 0, 1)
     weight = likeness / (_CURVATURE_PER_INFORMATION**0.5 * level.cells.pixel_m)
-    moments = block_sums(valid * np.mgrid[:height, :width][::-1], _BLOCK_CELLS)
+    moments = _block_sums(valid * np.mgrid[:height, :width][::-1])
     block_xy = (moments[:, used] / areas[used]).T
     matches = Matches(
         view.cells_to_rays(block_xy),
         on_ground_m(level.cells.to_east_north_m(block_xy + shift_xy + corner), built.terrain),
         curvature * (1, -1) * weight[:, None, None],
     )
-    return Overlay(matches, areas, scores, float(np.vdot(cells, under)) / embedded.norm)
+    totals = scores.sum((2, 3))
+    far = np.pad(np.zeros((3, 3), bool), _REACH_CELLS - 1, constant_values=True)
+    prominence = totals[_REACH_CELLS, _REACH_CELLS] - totals[far].max()
+    root = np.sqrt(areas.sum())
+    return Overlay(matches, float(np.vdot(cells, under) / root), float(prominence / root))
 
 
-def block_sums(values: NDArray, side: int) -> NDArray:
-    """Sums squares of the last two axes."""
+def _block_sums(values: NDArray) -> NDArray:
     for axis in (-1, -2):
-        values = np.add.reduceat(values, np.arange(0, values.shape[axis], side), axis)
+        values = np.add.reduceat(values, np.arange(0, values.shape[axis], _BLOCK_CELLS), axis)
     return values
 
 

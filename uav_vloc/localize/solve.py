@@ -29,9 +29,8 @@ class Matches:
 @dataclass(frozen=True)
 class Solution:
     pose: Pose
-    covariance: (
-        NDArray  # (6, 6): position in metres, then rotation about the grid's axes in radians
-    )
+    covariance: NDArray  # (6, 6), of a step of `Pose.moved`
+    tilt_rad: float  # one sigma of the pull toward the telemetry's tilt that is in it
 
 
 def solve(
@@ -58,7 +57,7 @@ def solve(
         if step @ information @ step < 0.05:
             break
     above = pose.position_m[2] > matches.points_m[:, 2].max()
-    return Solution(pose, covariance) if above else None
+    return Solution(pose, covariance, tilt_rad) if above else None
 
 
 def ground_jacobian(pose: Pose, rays: NDArray, ground_up_m: NDArray | float) -> NDArray:

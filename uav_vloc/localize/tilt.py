@@ -12,34 +12,38 @@ from uav_vloc.geometry.pose import Pose
 from uav_vloc.localize.prior import Prior
 from uav_vloc.localize.solve import Solution, ground_jacobian
 
-_BENT_CHANCE = 0.02  # that the telemetry's tilt is plainly wrong, as with a bent mount
-_MISLED_CHANCE = 0.15  # that the image's is, as where the ground slopes or has changed
-_MISLED_FACTOR = 3.0
-_SLOPE_SIGMA_RAD = math.radians(3.0)  # with no terrain, a slope looks exactly like a tilt
+WRONG_TILT_RAD = math.radians(10.0)  # one sigma, if the telemetry's tilt is plainly wrong
+_BENT_CHANCE = 0.015  # that it is, as with a mount that is not as the settings say
+_SLOPE_CHANCE = 0.025  # with no terrain: a slope looks exactly like a tilt
+_MISLED_CHANCE = 0.15  # that changed ground has misled the image, the more so the weaker its fit
+_WEAK_FIT_RAD = math.radians(0.9)
 _RELIEF_SIGMA_RAD = math.radians(0.7)  # trees and roofs tilt the plane that the image sees
 _FOCAL_SIGMA = 0.35  # of an assumed lens, as a share of its length
 _TILT = slice(3, 5)
 
 
 def weigh_tilt(loose: Solution, prior: Prior, *, on_terrain: bool) -> Solution:
-    """Mixes three accounts by their evidence: both tilts are right, or either one is wrong."""
+    """Mixes accounts by their evidence, so that the covariance spans those left in doubt."""
     fitted = np.linalg.inv(loose.covariance[_TILT, _TILT])
     follow = loose.covariance[:, _TILT] @ fitted
     given_tilt = loose.covariance - follow @ loose.covariance[_TILT]
     # What the image alone says of the tilt: the loose fit with its prior taken back out.
-    image_covariance = np.linalg.inv(fitted - np.eye(2) * (1 - 1e-6) / prior.loose_tilt_rad**2)
+    image_covariance = np.linalg.inv(fitted - np.eye(2) * (1 - 1e-6) / loose.tilt_rad**2)
     error_rad = prior.tilt_error_rad(loose.pose)
     image_rad = image_covariance @ fitted @ error_rad
-    relief = np.eye(2) * _RELIEF_SIGMA_RAD**2
-    slope = np.eye(2) * (0.0 if on_terrain else _SLOPE_SIGMA_RAD**2)
+    usual = image_covariance + np.eye(2) * _RELIEF_SIGMA_RAD**2
+    weakness = np.trace(image_covariance) / 2 / _WEAK_FIT_RAD**2
     told_rad = math.radians(prior.tilt_sigma_deg)
+    accounts = [  # chance, sigma of the telemetry's tilt, covariance of the image's
+        (1.0, told_rad, usual),
+        (_MISLED_CHANCE, told_rad, usual + image_covariance * min(weakness, 20)),
+        (_BENT_CHANCE, WRONG_TILT_RAD, usual),
+    ]
+    if not on_terrain:
+        accounts.append((_SLOPE_CHANCE, told_rad, usual + np.eye(2) * WRONG_TILT_RAD**2))
 
     log_weights, means, covariances = [], [], []
-    for chance, sigma_rad, noise in (
-        (1 - _BENT_CHANCE - _MISLED_CHANCE, told_rad, image_covariance + relief),
-        (_BENT_CHANCE, prior.loose_tilt_rad, image_covariance + relief),
-        (_MISLED_CHANCE, told_rad, image_covariance * _MISLED_FACTOR**2 + relief + slope),
-    ):
+    for chance, sigma_rad, noise in accounts:
         inverse = np.linalg.inv(noise + np.eye(2) * sigma_rad**2)
         log_density = (np.linalg.slogdet(inverse)[1] - image_rad @ inverse @ image_rad) / 2
         log_weights.append(math.log(chance) + log_density)
@@ -52,7 +56,7 @@ def weigh_tilt(loose: Solution, prior: Prior, *, on_terrain: bool) -> Solution:
         for w, m, c in zip(weights, means, covariances, strict=True)
     )
     pose = loose.pose.moved(follow @ (mean_rad - error_rad))
-    return Solution(pose, given_tilt + follow @ spread @ follow.T)
+    return Solution(pose, given_tilt + follow @ spread @ follow.T, told_rad)
 
 
 def assume_tilt(loose: Solution, prior: Prior, ground_up_m: float) -> Solution:
@@ -73,4 +77,4 @@ def assume_tilt(loose: Solution, prior: Prior, ground_up_m: float) -> Solution:
     covariance[:2, :2] += seen @ loose.covariance @ seen.T
     height_sigma_m = height_m * (prior.height_sigma if prior.measured_agl_m else _FOCAL_SIGMA)
     covariance[:3, :3] += np.outer(back, back) * height_sigma_m**2
-    return Solution(pose, covariance)
+    return Solution(pose, covariance, math.sqrt(tilt_variance))

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from uav_vloc.errors import InputError
-from uav_vloc.recordings.flight import CAMERA, write_flight
+from uav_vloc.recordings.flight import MARK, write_flight
 from uav_vloc.sim.demo import demo_frames, demo_ground
 
 MAP = "map.tif"
@@ -11,7 +11,7 @@ MAP = "map.tif"
 
 def demo_flight(folder: Path, frames: int) -> None:
     """Writes a flight folder, with its map inside."""
-    if (folder / MAP).exists() and not (folder / CAMERA).exists():
+    if (folder / MAP).exists() and not (folder / MARK).exists():
         raise InputError(f"{folder}: already holds a {MAP}; name another folder")
     write_flight(folder, demo_frames(frames))
     demo_ground(year=0).write(folder / MAP)

@@ -15,7 +15,7 @@ from uav_vloc.recordings.telemetry import HEIGHT_COLUMNS
 
 FRAMES, CAMERA, TELEMETRY, TRUTH = "frames", "camera.yaml", "telemetry.csv", "truth.csv"
 _PARTS = (FRAMES, CAMERA, TELEMETRY, TRUTH)
-_MARK = ".generated"  # tells a flight that may be replaced from one that was flown
+MARK = ".generated"  # tells a flight that may be replaced from one that was flown
 _ANGLES = ("roll_deg", "pitch_deg", "yaw_deg", "tilt_deg")
 
 
@@ -24,13 +24,13 @@ def write_flight(folder: Path, frames: Iterable[tuple[Frame, tuple[float, float]
 
     It replaces a flight that it wrote before, and leaves the folder's other files alone.
     """
-    if not (folder / _MARK).exists() and any((folder / name).exists() for name in _PARTS):
+    if not (folder / MARK).exists() and any((folder / name).exists() for name in _PARTS):
         raise InputError(f"{folder}: already holds a flight; name another folder")
     folder.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=".", dir=folder) as temporary:
         draft = Path(temporary)
         _write_parts(draft, frames)
-        (folder / _MARK).touch()
+        (folder / MARK).touch()
         for name in _PARTS:
             if (folder / name).exists():
                 (folder / name).rename(draft / f"old.{name}")

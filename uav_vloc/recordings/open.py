@@ -29,10 +29,15 @@ class Recording:
     files: tuple[Path, ...]  # every file that is read
 
 
-def open_recording(path: Path, settings: Settings, camera_path: Path | None = None) -> Recording:
-    """Opens a flight folder, a folder of photos, a photo or a video, and checks what it can."""
+def open_recording(
+    path: Path, settings: Settings, camera_path: Path | None = None, map_path: Path | None = None
+) -> Recording:
+    """Opens a flight folder, a folder of photos, a photo or a video, and checks what it can.
+
+    The map is no frame, even if it lies among the photos.
+    """
     try:
-        images, beside = _find_files(path)
+        images, beside = _find_files(path, map_path)
     except OSError as error:
         raise InputError(f"{error.filename}: {error.strerror}") from error
     if camera_path:
@@ -57,7 +62,7 @@ def open_recording(path: Path, settings: Settings, camera_path: Path | None = No
     return Recording(lambda: _video_frames(clip, camera, log), clip.count, truth, files)
 
 
-def _find_files(path: Path) -> tuple[list[Path], dict[str, Path]]:
+def _find_files(path: Path, map_path: Path | None) -> tuple[list[Path], dict[str, Path]]:
     """The photos or the one video, and the flight folder's other files by their usual names."""
     if path.is_file():
         _refuse_bag(path, [path])
@@ -68,9 +73,9 @@ def _find_files(path: Path) -> tuple[list[Path], dict[str, Path]]:
     beside = {name: entries[name] for name in (CAMERA, TELEMETRY, TRUTH) if name in entries}
     videos = [entry for entry in entries.values() if entry.suffix.lower() in video.SUFFIXES]
     images = (
-        (photos.list_photos(entries[FRAMES]) if FRAMES in entries else [])
+        (photos.list_photos(entries[FRAMES], map_path) if FRAMES in entries else [])
         or [entry for entry in videos if entry.stem.lower() == "video"][:1]
-        or photos.list_photos(path)
+        or photos.list_photos(path, map_path)
     )
     if not images and len(videos) > 1:
         raise InputError(f"{path}: holds {len(videos)} videos; name one of them")

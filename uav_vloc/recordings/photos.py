@@ -12,13 +12,14 @@ from uav_vloc.recordings.quiet import quiet_decoders
 SUFFIXES = {".jpg", ".jpeg", ".png", ".tif", ".tiff", ".bmp", ".webp", ".pgm", ".ppm", ".jp2"}
 
 
-def list_photos(folder: Path) -> list[Path]:
+def list_photos(folder: Path, map_path: Path | None = None) -> list[Path]:
     """A folder's photos in natural order: 2.jpg before 10.jpg. A map beside them is not one."""
     photos = [
         path
         for path in folder.iterdir()
         if path.suffix.lower() in SUFFIXES
         and not (path.name.startswith(".") or path.stem.lower() == "map" or path.is_dir())
+        and not (map_path and path.resolve() == map_path.resolve())
     ]
     return sorted(photos, key=_natural_order)
 

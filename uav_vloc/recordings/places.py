@@ -33,7 +33,7 @@ class Place:
 def read_places(sources: Sequence[Path]) -> list[Place]:
     """Groups rasters, or folders of them, by their pixel grid. Those on one date are left out."""
     by_grid = defaultdict(list)
-    for path in _rasters(sources):
+    for path in list_rasters(sources):
         with opened(path) as dataset:
             pixel = abs(dataset.transform.determinant) ** 0.5
             corners_px = tuple(round(edge / pixel) for edge in dataset.bounds)
@@ -54,7 +54,7 @@ def _place(paths: list[Path]) -> Place:
     return Place(tuple(paths), tuple(map(read_bgra, paths)), source.pixel_m, bounds_deg)
 
 
-def _rasters(sources: Sequence[Path]) -> list[Path]:
+def list_rasters(sources: Sequence[Path]) -> list[Path]:
     found: list[Path] = []
     for source in sources:
         if source.is_dir():

@@ -7,7 +7,6 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from uav_vloc.errors import InputError
 from uav_vloc.files import replacing
 from uav_vloc.localize.types import Fix, Refusal
 from uav_vloc.maps.built import BuiltMap
@@ -80,11 +79,6 @@ def draw_match(built: BuiltMap, frame_bgr: NDArray, answer: Fix | Refusal) -> ND
     height, width = frame_bgr.shape[:2]
     size = (int(np.clip(_MATCH_PX * width / height, 1, 3 * _MATCH_PX)), _MATCH_PX)
     return np.hstack([cv2.resize(frame_bgr, size), canvas.bgr])
-
-
-def check_picture_name(path: Path) -> None:
-    if path.suffix.lower() not in (".png", ".jpg", ".jpeg"):
-        raise InputError(f"{path}: name a .png or .jpg file for the picture")
 
 
 def write_picture(path: Path, bgr: NDArray) -> None:

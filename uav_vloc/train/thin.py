@@ -10,6 +10,7 @@ from torch import nn
 from torch.nn.utils.fusion import fuse_conv_bn_eval
 from tqdm import trange
 
+from uav_vloc.errors import InputError
 from uav_vloc.files import replacing
 from uav_vloc.nets.vgg import Descriptor
 from uav_vloc.recordings.places import Place
@@ -46,9 +47,13 @@ def train_thin(places: Sequence[Place], steps: int, checkpoint: Path) -> Descrip
     """Resumes from the checkpoint if there is one."""
     torch.manual_seed(0)
     model = _with_batch_norm(Descriptor(imagenet=False))
-    state: dict = torch.load(checkpoint, weights_only=True) if checkpoint.exists() else {"step": 0}
-    if "model" in state:
-        model.load_state_dict(state["model"])
+    state: dict = {"step": 0}
+    if checkpoint.exists():
+        try:
+            state = torch.load(checkpoint, weights_only=True)
+            model.load_state_dict(state["model"])
+        except Exception as error:  # torch's errors share no narrower base
+            raise InputError(f"{checkpoint}: is not this training's checkpoint; move it") from error
     ends = (np.cumsum([stage.twelfths for stage in _STAGES]) * steps // 12).tolist()
     for stage, start, end in zip(_STAGES, [0, *ends], ends, strict=False):
         resumed = state if state["step"] > start else None
