@@ -101,7 +101,7 @@ def test_bad_input_gets_one_line_and_earlier_output_stays(flight, tmp_path, faul
     options = {
         "missing map": ("--map", tmp_path / "none.tif"),
         "cut-off map": ("--map", tmp_path / "cut.tif"),
-        "unreferenced map": ("--map", flight / "frames" / "000000.jpg"),
+        "unreferenced map": ("--map", shutil.copy(flight / "frames" / "000000.jpg", tmp_path)),
         "other calibration": ("--camera", tmp_path / "camera.yaml"),
         "unknown setting": ("--set", "heigth=3"),
         "picture is a folder": ("--picture", tmp_path / "folder.png"),

@@ -18,6 +18,7 @@ from uav_vloc.maps.built import BuiltMap
 from uav_vloc.nets.extractor import Extractor
 
 _PASSES = 6
+_LEAST_PROMINENCE = 0.5  # below this the view could slide, or is not there at all
 _SETTLED_CELLS = 0.6
 _SETTLED_DOUBTING_CELLS = 0.25
 _FREE_TILT_RAD = math.radians(4.0)
@@ -56,7 +57,7 @@ def align(
         level = built.levels[index]
         view = rectifier.view(drawn_from, level.pixels, built.terrain)
         laid = overlay(Embedded(view, extractor.embed(view.bgr, view.valid), (index,)), built)
-        if laid is None:
+        if laid is None or laid.prominence < _LEAST_PROMINENCE:
             return None
         doubting = math.hypot(*prior.tilt_error_rad(drawn_from)) > _DOUBT_RAD
         tilt_rad = WRONG_TILT_RAD if doubting else _FREE_TILT_RAD

@@ -42,12 +42,14 @@ def solve(
     within `tilt_rad`.
     """
     height_m = guess.position_m[2] - matches.points_m[:, 2].mean()
-    stiffness = np.array([_GUESS_SIGMA * height_m, tilt_rad, tilt_rad, _GUESS_SIGMA]) ** -2.0
+    sigmas = np.array([_GUESS_SIGMA * height_m, tilt_rad, tilt_rad, _GUESS_SIGMA])
     pose = start
     for _ in range(_STEPS):
         information, gradient = _normal_equations(matches, pose)
-        information[2:, 2:] += np.diag(stiffness)
         rise_m, turn_rad = pose.position_m[2] - guess.position_m[2], pose.turn_from_rad(guess)
+        # The guess lets go of a pose that the matches have clearly pulled away from it.
+        stiffness = 1 / (sigmas**2 + np.square([rise_m, 0, 0, turn_rad]))
+        information[2:, 2:] += np.diag(stiffness)
         gradient[2:] += stiffness * (rise_m, *prior.tilt_error_rad(pose), turn_rad)
         if not np.isfinite(information).all() or np.linalg.cond(information) > 1e13:
             return None
