@@ -4,6 +4,8 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import numpy as np
+
 from uav_vloc.localize.align import Aligned
 from uav_vloc.localize.propose import Window
 from uav_vloc.localize.types import Refusal
@@ -12,7 +14,9 @@ from uav_vloc.maps.built import BuiltMap
 
 _ELSEWHERE_CELLS = 5.0
 _LEAST_LEAD = 0.4
-_LEAST_STRENGTH = 21.5
+# A logistic fit, by benchmarks/calibrate.py and benchmarks/fit_judge.py.
+WEIGHTS = (0.665, 1.54, 21.2, 0.83)
+LEAST_STRENGTH = 21.5
 
 
 @dataclass(frozen=True)
@@ -36,18 +40,13 @@ class Evidence:
         )
 
     @property
-    def strength(self) -> float:
-        """A logistic fit (benchmarks/calibrate.py). The lead is capped: small maps flatter it."""
-        return (
-            0.665 * self.score
-            + 1.54 * self.prominence
-            + 21.2 * self.agreement
-            + 0.83 * min(self.lead, 3)
-        )
+    def signs(self) -> tuple[float, ...]:
+        """The lead is capped: small maps flatter it."""
+        return self.score, self.prominence, self.agreement, min(self.lead, 3)
 
 
 def judge(evidence: Evidence) -> Refusal | None:
-    if not evidence.strength >= _LEAST_STRENGTH:
+    if not np.dot(WEIGHTS, evidence.signs) >= LEAST_STRENGTH:
         return Refusal.OFF_MAP
     return None if evidence.lead >= _LEAST_LEAD else Refusal.AMBIGUOUS
 
