@@ -12,8 +12,6 @@ from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
 
-import cv2
-from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
 from uav_vloc.bench.peers import GreyNcc, Peer, PublishedQatm, RootSift
@@ -24,7 +22,7 @@ from uav_vloc.maps.built import BuiltMap
 from uav_vloc.maps.cache import open_map
 from uav_vloc.nets.extractor import Extractor
 from uav_vloc.nets.layers import CONV3_3
-from uav_vloc.nets.runner import thread_count
+from uav_vloc.nets.runner import limit_threads
 from uav_vloc.nets.weights import vgg_graph
 from uav_vloc.report.score import Row, timed
 from uav_vloc.settings import Settings
@@ -93,8 +91,7 @@ _locate: Callable[[Frame], Position | Refusal]  # of this worker process
 def _start(name: str, map_path: Path, settings: Settings) -> None:
     global _locate
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent hears it, and ends the race
-    cv2.setNumThreads(thread_count(settings))
-    threadpool_limits(thread_count(settings))
+    limit_threads(settings)
     localizer = Localizer.open(map_path, settings)
     _locate = localizer.locate if name == OURS else _PEERS[name](localizer.map, settings).locate
 

@@ -46,6 +46,7 @@ def run(
     from tqdm import tqdm
 
     from uav_vloc.localize.localizer import Localizer
+    from uav_vloc.nets.runner import limit_threads
     from uav_vloc.recordings.open import open_recording
     from uav_vloc.recordings.photos import SUFFIXES as PHOTOS
     from uav_vloc.recordings.track import writing_track
@@ -64,6 +65,7 @@ def run(
             and picture.parent.samefile(first.parent)
         ):
             raise InputError(f"{picture}: would be read as a frame next time; name another folder")
+    limit_threads(settings)
     rows = []
     with writing_track(out) as write:
         localizer = Localizer.open(map_path, settings)

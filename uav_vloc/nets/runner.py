@@ -4,8 +4,10 @@ import os
 from pathlib import Path
 from typing import Protocol
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
+from threadpoolctl import threadpool_limits
 
 from uav_vloc.errors import InputError
 from uav_vloc.nets.cpu import CpuRunner
@@ -25,6 +27,12 @@ class Runner(Protocol):
 def thread_count(settings: Settings) -> int:
     allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     return settings.threads or min(4, allowed or 1)
+
+
+def limit_threads(settings: Settings) -> None:
+    """For a process of our own: OpenCV and BLAS would each take every core."""
+    cv2.setNumThreads(thread_count(settings))
+    threadpool_limits(thread_count(settings))
 
 
 def open_runner(graph: Path, settings: Settings) -> Runner:

@@ -24,6 +24,7 @@ from uav_vloc.errors import InputError
 from uav_vloc.geometry.heights import Datums
 from uav_vloc.localize.localizer import Localizer
 from uav_vloc.localize.types import Fix, Frame, Refusal
+from uav_vloc.nets.runner import limit_threads
 from uav_vloc.report.picture import draw_match
 from uav_vloc.ros import answers, images, sensors
 from uav_vloc.ros.health import Health, Outcome
@@ -42,6 +43,7 @@ class LocalizerNode:
         self._settings = settings = read_settings(node)
         self._datums = Datums(settings.takeoff_amsl_m, settings.geoid_undulation_m)
         self._inputs = Inputs(node, settings)
+        limit_threads(settings)
         self._localizer = Localizer.open(Path(settings.map).expanduser(), settings)
         runner = self._localizer.extractor.runner.name
         self._health = Health(node.get_fully_qualified_name(), runner, settings.silent_after_s)
