@@ -39,10 +39,10 @@ def verify(window: Window, built: BuiltMap) -> Verified | None:
     view, cells = window.embedded.view, window.embedded.cells
     level = built.levels[window.level]
     valid = valid_cells(view.valid)
-    near = cv2.dilate(np.pad(valid, _MARGIN_CELLS).astype(np.uint8), _MARGIN_SQUARE)
+    near = cv2.dilate(np.pad(valid, _MARGIN_CELLS).astype(np.uint8), _MARGIN_SQUARE) > 0
     corner = np.array([window.x, window.y])
     ground = crop(level.descriptors, *(corner - _MARGIN_CELLS), *near.shape[::-1])
-    near = (near > 0) & ground.any(-1)
+    near &= ground.any(-1)
     view_index, map_index, _ = mutual_matches(cells[valid], ground[near])
     view_xy, map_xy = _xy(valid)[view_index], _xy(near)[map_index] - _MARGIN_CELLS
     radius = np.hypot(*(view_xy - np.divide(valid.shape[::-1], 2)).T)

@@ -25,7 +25,7 @@ def blank_patches(pure: NDArray, area_px: int, rim: NDArray) -> NDArray[np.bool_
     length_px = np.maximum(stats[on_rim, cv2.CC_STAT_WIDTH], stats[on_rim, cv2.CC_STAT_HEIGHT])
     blank[on_rim] |= length_px >= _COLLAR_LENGTH_PX
     blank[0] = False
-    return blank[labels]
+    return blank[np.asarray(labels, np.int32)]
 
 
 def with_ringing(blank: NDArray, nearly_pure: NDArray) -> NDArray[np.bool_]:

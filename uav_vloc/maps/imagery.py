@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import compress
 from typing import IO
 
 import cv2
@@ -92,7 +93,7 @@ def _fill(layers: Sequence[Layer], pixels: PixelGrid, out: DiskArray, advance: A
     for rows, columns in windows(out.shape, _WINDOW_PX):
         shape = (rows.stop - rows.start, columns.stop - columns.start)
         touches = ((low < (columns.stop, rows.stop)) & (high > (columns.start, rows.start))).all(1)
-        if near := [layers[index] for index in np.flatnonzero(touches)]:
+        if near := list(compress(layers, touches)):
             bgra = resample(near, pixels.shifted(columns.start, rows.start), shape)
             out.write(rows.start, columns.start, bgra)
         advance(shape[0] * shape[1])
