@@ -20,7 +20,10 @@ def train() -> None:
 @click.argument("rasters", metavar="RASTER_OR_FOLDER...", nargs=-1, required=True, type=PATH)
 @click.option("--out", required=True, type=PATH, metavar="FILE.onnx", help="The graph to write.")
 @click.option("--steps", default=24000, show_default=True, type=click.IntRange(1))
-def features(rasters: tuple[Path, ...], out: Path, steps: int) -> None:
+@click.option(
+    "--pairs", default=48, show_default=True, type=click.IntRange(2, 256), help="In each step."
+)
+def features(rasters: tuple[Path, ...], out: Path, steps: int, pairs: int) -> None:
     """Train the thin descriptor on rasters of the same ground on different dates.
 
     An interrupted run resumes from FILE.checkpoint.
@@ -34,7 +37,8 @@ def features(rasters: tuple[Path, ...], out: Path, steps: int) -> None:
     places, _ = split(read_places(rasters))
     say(f"training on {len(places)} places")
     checkpoint = out.with_suffix(".checkpoint")
-    export_onnx(train_thin(places, steps, checkpoint), out)
+    dates_bgr = [[bgra[..., :3].copy() for bgra in place.dates_bgra] for place in places]
+    export_onnx(train_thin(dates_bgr, steps, pairs, checkpoint), out)
     checkpoint.unlink(missing_ok=True)
     say(f"{out}: use it with --set features={out}")
 

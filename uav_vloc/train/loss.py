@@ -2,41 +2,33 @@
 
 from collections.abc import Sequence
 
-import numpy as np
 import torch
-from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from uav_vloc.matching.detail import FAINT_ENERGY, NEIGHBOURHOOD_CELLS
-from uav_vloc.nets.layers import CELL_PX
-from uav_vloc.train.augment import Pair
+from uav_vloc.train.batches import Batch, Kind, Patches
 
 _TARGET_SIGMA_CELLS = 0.45
 _DRIFT_WEIGHT = 2.0
-_BFLOAT16 = bool(getattr(torch.cpu, "_is_avx512_bf16_supported", bool)())
-
-Patches = Sequence[tuple[int, int, bool]]  # side in cells, how many, and whether of the detail
+_CPU_HAS_BFLOAT16 = bool(getattr(torch.cpu, "_is_avx512_bf16_supported", bool)())
 
 
 def batch_loss(
-    model: nn.Module,
-    pairs: Sequence[Pair],
-    patches: Patches,
-    log_sharpness: Tensor,
-    rng: np.random.Generator,
+    model: nn.Module, batch: Batch, kinds: Sequence[Kind], log_sharpness: Tensor
 ) -> Tensor:
-    with torch.autocast("cpu", enabled=_BFLOAT16):
-        maps = model(_stack([pair.map_input for pair in pairs])).float()
-        views = model(_stack([pair.view_input for pair in pairs])).float()
-    valid = np.stack([pair.view_valid[2::CELL_PX, 2::CELL_PX] for pair in pairs])
+    device = log_sharpness.device
+    with _reduced_precision(device):
+        maps, views = (
+            model(images.to(device, torch.float, True, memory_format=torch.channels_last)).float()
+            for images in (batch.maps, batch.views)
+        )
     cells = {False: (maps, views)}
-    if any(of_detail for _, _, of_detail in patches):
-        mask = torch.from_numpy(valid[:, None]).float()
-        cells[True] = detail(maps, torch.ones(1, 1, *maps.shape[2:])), detail(views, mask)
-    map_from_view_px = np.stack([pair.map_from_view_px for pair in pairs])
+    if any(kind.of_detail for kind in kinds):
+        valid = batch.valid.to(device, non_blocking=True)
+        cells[True] = detail(maps, torch.ones_like(maps[:1, :1])), detail(views, valid)
     losses = [
-        _placing_loss(*cells[of_detail], valid, map_from_view_px, side, count, sharpness, rng)
-        for (side, count, of_detail), sharpness in zip(patches, log_sharpness.exp(), strict=True)
+        _placing_loss(*cells[kind.of_detail], patches, sharpness)
+        for kind, patches, sharpness in zip(kinds, batch.patches, log_sharpness.exp(), strict=True)
     ]
     # Zero mean, so that a hole in the map scores as wrong ground does, and no worse.
     drift = sum(each.mean((0, 2, 3)).square().sum() for each in (maps, views))
@@ -46,48 +38,29 @@ def batch_loss(
 def detail(cells: Tensor, valid: Tensor) -> Tensor:
     """`matching.detail.detail` with gradients, for cells (B, C, H, W) and a mask (B, 1, H, W)."""
     rows, columns = (
-        (
-            (torch.arange(side)[:, None] - torch.arange(side)).abs() <= NEIGHBOURHOOD_CELLS // 2
-        ).float()
-        for side in cells.shape[2:]
+        ((axis[:, None] - axis).abs() <= NEIGHBOURHOOD_CELLS // 2).float()
+        for axis in (torch.arange(side, device=cells.device) for side in cells.shape[2:])
     )
     mean = (rows @ (cells * valid) @ columns) / (rows @ valid @ columns).clamp(min=1)
     centred = (cells - mean) * valid
     return centred / torch.sqrt(centred.square().sum(1, keepdim=True) + FAINT_ENERGY)
 
 
-def _placing_loss(
-    maps: Tensor,
-    views: Tensor,
-    valid: NDArray,
-    map_from_view_px: NDArray,
-    side: int,
-    count: int,
-    sharpness: Tensor,
-    rng: np.random.Generator,
-) -> Tensor:
+def _placing_loss(maps: Tensor, views: Tensor, patches: Patches, sharpness: Tensor) -> Tensor:
     """Cross-entropy of where each patch lies, over every position in every map crop."""
-    half = side // 2
-    starts = np.argwhere(valid[:, half : valid.shape[1] - half, half : valid.shape[2] - half])
-    sample, row, column = starts[rng.choice(len(starts), count, replace=False)].T
-    span = np.arange(side)
-    patches = views.permute(0, 2, 3, 1)[
-        sample[:, None, None],
-        (row[:, None] + span)[:, :, None],
-        (column[:, None] + span)[:, None],
-    ].permute(0, 3, 1, 2)
-    with torch.autocast("cpu", enabled=_BFLOAT16):
-        logits = nn.functional.conv2d(maps, patches * (sharpness / side**2))
-    logits = logits.float().permute(0, 2, 3, 1)
-    middle_px = (CELL_PX * side - 1) / 2
-    view_px = np.stack([column * CELL_PX + middle_px, row * CELL_PX + middle_px, 0 * row + 1], 1)
-    truth = (np.einsum("nij,nj->ni", map_from_view_px[sample], view_px) - middle_px) / CELL_PX
-    offsets = np.arange(logits.shape[1]) - truth[..., None]
-    along = torch.softmax(torch.from_numpy(-0.5 * (offsets / _TARGET_SIGMA_CELLS) ** 2).float(), -1)
-    target = along[:, 1, :, None] * along[:, 0, None, :]
-    own = logits[sample, :, :, np.arange(count)]
-    return (logits.flatten(0, 2).logsumexp(0) - (own * target).sum((1, 2))).mean()
+    cells, pair, truth_cells = (each.to(maps.device, non_blocking=True) for each in patches)
+    count, side, _ = cells.shape
+    flat = views.permute(0, 2, 3, 1).flatten(0, 2)
+    kernels = flat.index_select(0, cells.flatten()).unflatten(0, cells.shape).permute(0, 3, 1, 2)
+    with _reduced_precision(maps.device):
+        logits = nn.functional.conv2d(maps, kernels * (sharpness / side**2))
+    offsets = torch.arange(logits.shape[2], device=maps.device) - truth_cells[..., None]
+    along = torch.softmax(-0.5 * (offsets / _TARGET_SIGMA_CELLS) ** 2, -1)
+    target = (along[:, 1, :, None] * along[:, 0, None, :]).flatten(1)
+    logits = logits.permute(0, 2, 3, 1).flatten(1, 2).float()  # (pair, position, patch)
+    own = logits.gather(0, pair.expand(1, logits.shape[1], count))[0].T
+    return (logits.flatten(0, 1).logsumexp(0) - (own * target).sum(1)).mean()
 
 
-def _stack(images: Sequence[NDArray]) -> Tensor:
-    return torch.from_numpy(np.stack(images)).contiguous(memory_format=torch.channels_last)
+def _reduced_precision(device: torch.device) -> torch.autocast:
+    return torch.autocast(device.type, torch.bfloat16, device.type == "cuda" or _CPU_HAS_BFLOAT16)

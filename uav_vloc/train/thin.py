@@ -1,107 +1,115 @@
-"""Trains the thin descriptor from random weights."""
+"""Trains the thin descriptor from random weights, on a GPU if there is one."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import nn
 from torch.nn.utils.fusion import fuse_conv_bn_eval
-from tqdm import trange
+from torch.utils.data import DataLoader
+from tqdm import tqdm
 
 from uav_vloc.errors import InputError
 from uav_vloc.files import replacing
 from uav_vloc.nets.vgg import Descriptor
-from uav_vloc.recordings.places import Place
-from uav_vloc.train.augment import make_pair
-from uav_vloc.train.loss import Patches, batch_loss
+from uav_vloc.train.batches import Dates, Kind, draw_batch
+from uav_vloc.train.fields import draw_fields
+from uav_vloc.train.loss import batch_loss
 
-_BATCH = 12
+# The cells that propose a place, and the detail that tells it from its look-alikes.
+KINDS = (
+    *(Kind(1, 10, False, 12), Kind(3, 3, False, 18), Kind(7, 3, False, 30)),
+    *(Kind(1, 10, True, 10), Kind(3, 6, True, 16), Kind(7, 4, True, 30)),
+)
+_LEARNING_RATE = 4e-3
+_AREA_POWER = 2.0  # above 1, since large rasters repeat less within themselves
+_GENERATED_SHARE = 0.25
+_PAIRS_A_GENERATED_PLACE, _MOST_GENERATED_PLACES = 50, 4000
 _CHECKPOINT_STEPS = 250
 
 
-@dataclass(frozen=True)
-class _Stage:
-    twelfths: int  # of the steps
-    learning_rate: float
-    area_power: float  # above 1, since large rasters repeat less within themselves
-    patches: Patches
-    sharpness: tuple[float, ...]  # of each kind of patch's softmax, to start with
-
-
-# First what proposes a place; then also the detail that tells it from its look-alikes.
-_STAGES = (
-    _Stage(7, 4e-3, 1.5, ((1, 512, False), (3, 192, False), (7, 64, False)), (10, 16, 26)),
-    _Stage(
-        5,
-        2.5e-3,
-        2.0,
-        ((1, 192, False), (7, 48, False), (1, 256, True), (3, 128, True), (7, 64, True)),
-        (12, 30, 10, 16, 30),
-    ),
-)
-
-
-def train_thin(places: Sequence[Place], steps: int, checkpoint: Path) -> Descriptor:
+def train_thin(places: Sequence[Dates], steps: int, pairs: int, checkpoint: Path) -> Descriptor:
     """Resumes from the checkpoint if there is one."""
+    device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+    torch.backends.cudnn.benchmark = True
     torch.manual_seed(0)
-    model = _with_batch_norm(Descriptor(imagenet=False))
-    state: dict = {"step": 0}
-    if checkpoint.exists():
-        try:
-            state = torch.load(checkpoint, weights_only=True)
-            model.load_state_dict(state["model"])
-        except Exception as error:  # torch's errors share no narrower base
-            raise InputError(f"{checkpoint}: is not this training's checkpoint; move it") from error
-    ends = (np.cumsum([stage.twelfths for stage in _STAGES]) * steps // 12).tolist()
-    for stage, start, end in zip(_STAGES, [0, *ends], ends, strict=False):
-        resumed = state if state["step"] > start else None
-        if state["step"] < end:
-            _train_stage(model, places, stage, range(start, end), resumed, checkpoint)
-    return _without_batch_norm(model.eval())
-
-
-def _train_stage(
-    model: Descriptor,
-    places: Sequence[Place],
-    stage: _Stage,
-    steps: range,
-    resumed: dict | None,
-    checkpoint: Path,
-) -> None:
-    log_sharpness = nn.Parameter(
-        resumed["sharpness"] if resumed else torch.tensor(stage.sharpness).log()
+    model = _with_batch_norm(Descriptor(imagenet=False)).to(device)
+    log_sharpness = torch.tensor([kind.sharpness for kind in KINDS], device=device).log()
+    learned = nn.ModuleList([model, nn.ParameterList([log_sharpness])])
+    (log_sharpness,) = learned[1].parameters()
+    optimiser = torch.optim.AdamW(
+        [
+            {"params": [p for p in learned.parameters() if p.ndim > 1], "weight_decay": 0.05},
+            {"params": [p for p in learned.parameters() if p.ndim == 1], "weight_decay": 0.0},
+        ],
+        betas=(0.9, 0.98),
     )
-    decayed = [p for p in model.parameters() if p.ndim > 1]
-    others = [log_sharpness, *(p for p in model.parameters() if p.ndim == 1)]
-    groups = [{"params": decayed, "weight_decay": 0.05}, {"params": others, "weight_decay": 0.0}]
-    optimiser = torch.optim.AdamW(groups, betas=(0.9, 0.98))
-    if resumed:
-        optimiser.load_state_dict(resumed["optimiser"])
-    images = [[np.ascontiguousarray(d[..., :3]) for d in place.dates_bgra] for place in places]
-    share = np.array([dates[0].size for dates in images], float) ** stage.area_power
-    first = resumed["step"] if resumed else steps.start
-    progress = trange(first, steps.stop, initial=first, total=steps.stop, mininterval=5)
-    mean_loss = 0.0
-    for step in progress:
-        rng = np.random.default_rng(step)
-        turn_deg = rng.uniform(0, 360)  # shared, so that parallel streets are hard negatives
-        chosen = rng.choice(len(places), _BATCH, p=share / share.sum())
-        pairs = [make_pair(images[index], turn_deg, rng) for index in chosen]
-        loss = batch_loss(model, pairs, stage.patches, log_sharpness, rng)
-        ramp = min((step - steps.start + 1) / 100, 1.0, (steps.stop - step) / (0.6 * len(steps)))
+    first = _resume(checkpoint, learned, optimiser) if checkpoint.exists() else 0
+    draw = partial(draw_batch, *_with_farmland(places, steps * pairs), pairs, KINDS)
+    batches = _in_workers(draw, range(first, steps), pin=device.type == "cuda")
+    progress = tqdm(batches, "training", steps, initial=first, mininterval=5)
+    losses = []
+    for step, batch in enumerate(progress, first + 1):
+        loss = batch_loss(model, batch, KINDS, log_sharpness)
+        ramp = min(step / 100, 1.0, (steps + 1 - step) / (0.6 * steps))
         for group in optimiser.param_groups:
-            group["lr"] = stage.learning_rate * ramp
+            group["lr"] = _LEARNING_RATE * ramp
         optimiser.zero_grad()
         loss.backward()
         optimiser.step()
-        mean_loss += max(0.01, 1 / (step - first + 1)) * (loss.item() - mean_loss)
-        progress.set_postfix(loss=f"{mean_loss:.3f}", refresh=False)
-        if (step + 1) % _CHECKPOINT_STEPS == 0:
-            state = {"model": model.state_dict(), "optimiser": optimiser.state_dict()}
+        losses.append(loss.detach())  # reading it now would make a GPU wait
+        if step % _CHECKPOINT_STEPS == 0:
+            progress.set_postfix(loss=f"{torch.stack(losses).mean():.3f}", refresh=False)
+            losses.clear()
             with replacing(checkpoint) as draft:
-                torch.save({**state, "sharpness": log_sharpness.data, "step": step + 1}, draft)
+                torch.save((step, learned.state_dict(), optimiser.state_dict()), draft)
+    return _without_batch_norm(model.eval().cpu())
+
+
+def _resume(checkpoint: Path, learned: nn.Module, optimiser: torch.optim.Optimizer) -> int:
+    try:
+        step, weights, moments = torch.load(checkpoint, "cpu", weights_only=True)
+        learned.load_state_dict(weights)
+        optimiser.load_state_dict(moments)
+    except Exception as error:  # torch's errors share no narrower base
+        raise InputError(f"{checkpoint}: is not this training's checkpoint; move it") from error
+    return step
+
+
+def _with_farmland(places: Sequence[Dates], pairs: int) -> tuple[list[Dates], NDArray]:
+    """The real places and generated ones, and each one's share of all the pairs."""
+    shares = np.array([dates[0].size for dates in places], float) ** _AREA_POWER
+    shares /= shares.sum()
+    count = min(
+        1 + int(pairs * _GENERATED_SHARE) // _PAIRS_A_GENERATED_PLACE, _MOST_GENERATED_PLACES
+    )
+    generated = _in_workers(partial(_farmland, places, shares), range(count))
+    return (
+        [*places, *tqdm(generated, "generating farmland", count, leave=False, disable=None)],
+        np.append(shares * (1 - _GENERATED_SHARE), np.full(count, _GENERATED_SHARE / count)),
+    )
+
+
+def _farmland(places: Sequence[Dates], shares: NDArray, number: int) -> Dates:
+    rng = np.random.default_rng([1, number])
+    return draw_fields(places[rng.choice(len(places), p=shares)], rng)
+
+
+def _in_workers(make: Callable[[Any], Any], numbers: range, *, pin: bool = False) -> Iterable:
+    """`map`, in the processes that torch can spare: none while it trains on the processor."""
+    workers = max(0, torch.multiprocessing.cpu_count() - 2) if torch.cuda.is_available() else 0
+    return DataLoader(
+        numbers,  # type: ignore[arg-type]
+        batch_size=None,
+        collate_fn=make,
+        num_workers=workers,
+        pin_memory=pin,
+        multiprocessing_context="fork" if workers else None,  # shares the images
+    )
 
 
 def _with_batch_norm(model: Descriptor) -> Descriptor:
