@@ -157,6 +157,12 @@ def test_with_no_calibration_gives_the_ground_under_the_centre(localizer):
     assert sigmas(fix) < 2.5
 
 
+def test_a_bare_frame_gets_its_centre_from_any_height(localizer):
+    fix = localizer.locate(Frame(photograph(260)))
+    assert np.hypot(*error_m(fix)) < 2
+    assert fix.covariance_enu_m2[0, 0] > Settings().max_sigma_m ** 2
+
+
 def test_with_attitude_and_height_needs_no_calibration(localizer):
     view = (100, (0, 5, 90), 15)
     fix = localizer.locate(Frame(photograph(*view), 0.0, None, told(*view)))

@@ -30,7 +30,8 @@ def make_fix(
         _REGISTRATION_M**2 + (_REGISTRATION_PX * built.levels[0].pixels.pixel_m) ** 2
     )
     # A bare frame's fix is the ground under its centre, however high it was taken from.
-    judged = prior.calibrated or prior.level_known or frames.off_nadir_deg(prior.mounting) > 1
+    tilted = frames.off_nadir_deg(prior.grid_from_optical) > 1
+    judged = prior.calibrated or prior.level_known or tilted
     if judged and math.sqrt(np.linalg.eigvalsh(covariance[:2, :2])[-1]) > settings.max_sigma_m:
         return Refusal.UNCERTAIN
 

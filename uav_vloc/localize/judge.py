@@ -14,19 +14,21 @@ from uav_vloc.maps.built import BuiltMap
 
 _ELSEWHERE_CELLS = 5.0
 _LEAST_LEAD = 0.4
+_FULL_SIDE_CELLS = 35.0
 # A logistic fit, by benchmarks/calibrate.py and benchmarks/fit_judge.py.
-WEIGHTS = (0.665, 1.54, 21.2, 0.83)
-LEAST_STRENGTH = 21.5
+WEIGHTS = (0.34, 1.55, 43.0, 2.2, 15.0)
+LEAST_STRENGTH = 20.0
 
 
 @dataclass(frozen=True)
 class Evidence:
-    """Four signs of a true match, which fail on different frames."""
+    """Signs of a true match, which fail on different frames."""
 
     score: float  # how alike the aligned view and the map are
     prominence: float  # of the detail's fit over the same a few cells away: low along a road
     agreement: float  # the share of QATM's mutual matches that fit the pose
     lead: float  # of the best window over the best one elsewhere
+    side_cells: float  # of the view, where it lies on imagery: small views agree by chance
 
     @classmethod
     def of(
@@ -37,12 +39,14 @@ class Evidence:
             aligned.overlay.prominence,
             verified.agreeing(aligned.solution.pose) / verified.mutual,
             windows[0].score - _rival_score(windows, built),
+            aligned.overlay.side_cells,
         )
 
     @property
     def signs(self) -> tuple[float, ...]:
-        """The lead is capped: small maps flatter it."""
-        return self.score, self.prominence, self.agreement, min(self.lead, 3)
+        """The lead is capped, since small maps flatter it, and the size at the largest usual."""
+        size = math.log(min(self.side_cells / _FULL_SIDE_CELLS, 1))
+        return self.score, self.prominence, self.agreement, min(self.lead, 3), size
 
 
 def judge(evidence: Evidence) -> Refusal | None:

@@ -26,6 +26,7 @@ class Overlay:
     matches: Matches
     score: float  # of the cells themselves
     prominence: float  # of their detail, over its best score two cells off or more
+    side_cells: float  # that root
 
 
 def overlay(embedded: Embedded, built: BuiltMap) -> Overlay | None:
@@ -62,8 +63,8 @@ def overlay(embedded: Embedded, built: BuiltMap) -> Overlay | None:
     totals = scores.sum((2, 3))
     far = np.pad(np.zeros((3, 3), bool), _REACH_CELLS - 1, constant_values=True)
     prominence = totals[_REACH_CELLS, _REACH_CELLS] - totals[far].max()
-    root = np.sqrt(areas.sum())
-    return Overlay(matches, float(np.vdot(cells, under) / root), float(prominence / root))
+    root = float(np.sqrt(areas.sum()))
+    return Overlay(matches, float(np.vdot(cells, under) / root), float(prominence / root), root)
 
 
 def _block_sums(values: NDArray) -> NDArray:
