@@ -7,23 +7,12 @@ from uav_vloc.sim.demo import demo_ground
 from uav_vloc.train import thin
 from uav_vloc.train.augment import MAP_PX, VIEW_PX, Pair
 from uav_vloc.train.batches import Kind, batch_of
-from uav_vloc.train.fields import draw_fields
 from uav_vloc.train.loss import batch_loss
 
 
 @pytest.fixture(scope="module")
 def place():
     return [demo_ground(year).bgr[250:400, 200:450].copy() for year in (0, 1)]
-
-
-def test_generated_farmland_changes_between_dates_but_stays_the_same_place(place):
-    fields = [draw_fields(place, np.random.default_rng(seed)) for seed in range(12)]
-    edges = np.array(
-        [[np.hypot(*np.gradient(date.mean(-1))).ravel() for date in dates] for dates in fields]
-    )
-    likeness = np.corrcoef(edges[:, 0], edges[:, 1])[:12, 12:]
-    assert (likeness.argmax(1) == np.arange(12)).all()
-    assert likeness.max() < 0.95
 
 
 def test_the_loss_is_least_where_the_view_truly_lies():

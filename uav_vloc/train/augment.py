@@ -63,14 +63,14 @@ def _cut(bgr: NDArray, place_from_crop: NDArray, size: int, rng: np.random.Gener
     wobble = rng.uniform(0, 0.9)
     x, y = (
         np.float32(a) * axis + np.float32(b) * axis[:, None] + np.float32(c)
-        + wobble * smooth_noise(2 * size, 8, rng)
+        + wobble * _smooth_noise(2 * size, 8, rng)
         for a, b, c in place_from_crop[:2]
     )  # fmt: skip
     fine = cv2.remap(bgr, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REFLECT)
     return cv2.resize(fine, (size, size), interpolation=cv2.INTER_AREA).astype(np.float32) / 255
 
 
-def smooth_noise(size: int, knots: int, rng: np.random.Generator) -> NDArray:
+def _smooth_noise(size: int, knots: int, rng: np.random.Generator) -> NDArray:
     coarse = rng.standard_normal((knots, knots), dtype=np.float32)
     return cv2.resize(coarse, (size, size), interpolation=cv2.INTER_CUBIC)
 
@@ -82,7 +82,7 @@ def _weather(bgr: NDArray, rng: np.random.Generator) -> NDArray:
     if rng.random() < 0.15:
         bgr = _cover(bgr, rng)
     if rng.random() < 0.25:  # the shadows of things outside the picture
-        shade = np.clip((smooth_noise(size, int(rng.integers(4, 14)), rng) - 0.7) * 6, 0, 1)
+        shade = np.clip((_smooth_noise(size, int(rng.integers(4, 14)), rng) - 0.7) * 6, 0, 1)
         bgr = bgr * (1 - rng.uniform(0.2, 0.6) * shade[..., None])
     grey = cv2.cvtColor(bgr, cv2.COLOR_BGR2GRAY)[..., None]
     saturation = 0.0 if rng.random() < 0.1 else float(np.exp(rng.normal(0.1, 0.4)))

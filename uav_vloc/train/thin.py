@@ -1,13 +1,12 @@
 """Trains the thin descriptor from random weights, on a GPU if there is one."""
 
-from collections.abc import Callable, Iterable, Sequence
+import os
+from collections.abc import Iterable, Sequence
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 from torch import nn
 from torch.nn.utils.fusion import fuse_conv_bn_eval
 from torch.utils.data import DataLoader
@@ -16,8 +15,7 @@ from tqdm import tqdm
 from uav_vloc.errors import InputError
 from uav_vloc.files import replacing
 from uav_vloc.nets.vgg import Descriptor
-from uav_vloc.train.batches import Dates, Kind, draw_batch
-from uav_vloc.train.fields import draw_fields
+from uav_vloc.train.batches import Batch, Dates, Kind, draw_batch
 from uav_vloc.train.loss import batch_loss
 
 # The cells that propose a place, and the detail that tells it from its look-alikes.
@@ -25,10 +23,8 @@ KINDS = (
     *(Kind(1, 10, False, 12), Kind(3, 3, False, 18), Kind(7, 3, False, 30)),
     *(Kind(1, 10, True, 10), Kind(3, 6, True, 16), Kind(7, 4, True, 30)),
 )
-_LEARNING_RATE = 4e-3
+_LEARNING_RATE = 5e-3
 _AREA_POWER = 2.0  # above 1, since large rasters repeat less within themselves
-_GENERATED_SHARE = 0.125
-_PAIRS_A_GENERATED_PLACE, _MOST_GENERATED_PLACES = 50, 2000
 _CHECKPOINT_STEPS = 250
 
 
@@ -49,8 +45,7 @@ def train_thin(places: Sequence[Dates], steps: int, pairs: int, checkpoint: Path
         betas=(0.9, 0.98),
     )
     first = _resume(checkpoint, learned, optimiser) if checkpoint.exists() else 0
-    draw = partial(draw_batch, *_with_farmland(places, steps * pairs), pairs, KINDS)
-    batches = _in_workers(draw, range(first, steps), pin=device.type == "cuda")
+    batches = _batches(places, pairs, range(first, steps), device.type == "cuda")
     progress = tqdm(batches, "training", steps, initial=first, mininterval=5)
     losses = []
     for step, batch in enumerate(progress, first + 1):
@@ -80,34 +75,16 @@ def _resume(checkpoint: Path, learned: nn.Module, optimiser: torch.optim.Optimiz
     return step
 
 
-def _with_farmland(places: Sequence[Dates], pairs: int) -> tuple[list[Dates], NDArray]:
-    """The real places and generated ones, and each one's share of all the pairs."""
+def _batches(places: Sequence[Dates], pairs: int, steps: range, on_gpu: bool) -> Iterable[Batch]:
+    """Drawn by the cores that a GPU leaves idle."""
     shares = np.array([dates[0].size for dates in places], float) ** _AREA_POWER
-    shares /= shares.sum()
-    count = min(
-        1 + int(pairs * _GENERATED_SHARE) // _PAIRS_A_GENERATED_PLACE, _MOST_GENERATED_PLACES
-    )
-    generated = _in_workers(partial(_farmland, places, shares), range(count))
-    return (
-        [*places, *tqdm(generated, "generating farmland", count, leave=False, disable=None)],
-        np.append(shares * (1 - _GENERATED_SHARE), np.full(count, _GENERATED_SHARE / count)),
-    )
-
-
-def _farmland(places: Sequence[Dates], shares: NDArray, number: int) -> Dates:
-    rng = np.random.default_rng([1, number])
-    return draw_fields(places[rng.choice(len(places), p=shares)], rng)
-
-
-def _in_workers(make: Callable[[Any], Any], numbers: range, *, pin: bool = False) -> Iterable:
-    """`map`, in the processes that torch can spare: none while it trains on the processor."""
-    workers = max(0, torch.multiprocessing.cpu_count() - 2) if torch.cuda.is_available() else 0
+    workers = max(0, (os.cpu_count() or 1) - 2) if on_gpu else 0
     return DataLoader(
-        numbers,  # type: ignore[arg-type]
+        steps,  # type: ignore[arg-type]
         batch_size=None,
-        collate_fn=make,
+        collate_fn=partial(draw_batch, places, shares / shares.sum(), pairs, KINDS),  # type: ignore[arg-type]
         num_workers=workers,
-        pin_memory=pin,
+        pin_memory=on_gpu,
         multiprocessing_context="fork" if workers else None,  # shares the images
     )
 
