@@ -47,9 +47,9 @@ def cases(data: Path) -> Iterator[Case]:
     for order, dates in (("forward", (0, -1)), ("backward", (-1, 0))):
         farm = Scene.of(farms, 3, dates)
         right_quarters = farm.boxes_px + farm.boxes_px[:, 2:3] * np.array([0.75, 0, -0.75, 0])
-        for height_m in (150, 200):
+        for height_m, off_count in ((150, 250), (200, 900)):
             kept_back = replace(farm, boxes_px=right_quarters)
-            yield f"farm {order} {height_m} m", kept_back, height_m, 90, 250, False
+            yield f"farm {order} {height_m} m", kept_back, height_m, 90, off_count, False
         yield f"farm {order}, all ground", farm, 200, 150, 0, False
     yield "farm, bare frames", farm, 200, 24, 24, True
 

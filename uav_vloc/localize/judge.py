@@ -14,39 +14,43 @@ from uav_vloc.maps.built import BuiltMap
 
 _ELSEWHERE_CELLS = 5.0
 _LEAST_LEAD = 0.4
+_FULL_LEAD = 5.0  # more counts for no more: a small map has few rivals
 _FULL_SIDE_CELLS = 35.0
 # A logistic fit, by benchmarks/calibrate.py and benchmarks/fit_judge.py.
-WEIGHTS = (0.34, 1.55, 43.0, 2.2, 15.0)
-LEAST_STRENGTH = 20.0
+WEIGHTS = (22.1, 1.41, 3.63, 1.86, -3.43, 11.4)
+LEAST_STRENGTH = 11.0
 
 
 @dataclass(frozen=True)
 class Evidence:
     """Signs of a true match, which fail on different frames."""
 
-    score: float  # how alike the aligned view and the map are
-    prominence: float  # of the detail's fit over the same a few cells away: low along a road
     agreement: float  # the share of QATM's mutual matches that fit the pose
     lead: float  # of the best window over the best one elsewhere
+    block_prominence: float
+    detail: float
+    bold: float  # counts against: a look-alike shares roads and outlines, but not the detail
     side_cells: float  # of the view, where it lies on imagery: small views agree by chance
 
     @classmethod
     def of(
         cls, windows: Sequence[Window], verified: Verified, aligned: Aligned, built: BuiltMap
     ) -> "Evidence":
+        laid = aligned.overlay
         return cls(
-            aligned.overlay.score,
-            aligned.overlay.prominence,
             verified.agreeing(aligned.solution.pose) / verified.mutual,
             windows[0].score - _rival_score(windows, built),
-            aligned.overlay.side_cells,
+            laid.block_prominence,
+            laid.detail,
+            laid.bold,
+            laid.side_cells,
         )
 
     @property
     def signs(self) -> tuple[float, ...]:
-        """The lead is capped, since small maps flatter it, and the size at the largest usual."""
+        lead = min(self.lead, _FULL_LEAD)
         size = math.log(min(self.side_cells / _FULL_SIDE_CELLS, 1))
-        return self.score, self.prominence, self.agreement, min(self.lead, 3), size
+        return self.agreement, lead, self.block_prominence, self.detail, self.bold, size
 
 
 def judge(evidence: Evidence) -> Refusal | None:

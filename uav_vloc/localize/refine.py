@@ -1,7 +1,9 @@
 """Matches finer than a cell, between the map and a view that already lies almost right on it."""
 
+import math
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 
@@ -14,6 +16,7 @@ from uav_vloc.matching.detail import detail, whitened
 from uav_vloc.nets.layers import CELL_PX
 
 _REACH_CELLS = 3
+_FAR = np.pad(np.zeros((3, 3), bool), _REACH_CELLS - 1, constant_values=True)  # of the shifts
 _BLOCK_CELLS = 4
 _FEWEST_BLOCKS = 4
 _CURVATURE_PER_INFORMATION = 0.08
@@ -24,9 +27,11 @@ class Overlay:
     """An aligned view on the map. Scores are sums over cells, over the root of their number."""
 
     matches: Matches
-    score: float  # of the cells themselves
-    prominence: float  # of their detail, over its best score two cells off or more
     side_cells: float  # that root
+    detail: float  # of the whitened detail, in which no one pattern dominates
+    prominence: float  # of that score over its best two cells off or more
+    block_prominence: float  # the same for each block on its own: low where one could slide
+    bold: float  # of the cells themselves, over their mean score that far off
 
 
 def overlay(embedded: Embedded, built: BuiltMap) -> Overlay | None:
@@ -60,11 +65,25 @@ def overlay(embedded: Embedded, built: BuiltMap) -> Overlay | None:
         on_ground_m(level.cells.to_east_north_m(block_xy + shift_xy + corner), built.terrain),
         curvature * (1, -1) * weight[:, None, None],
     )
-    totals = scores.sum((2, 3))
-    far = np.pad(np.zeros((3, 3), bool), _REACH_CELLS - 1, constant_values=True)
-    prominence = totals[_REACH_CELLS, _REACH_CELLS] - totals[far].max()
-    root = float(np.sqrt(areas.sum()))
-    return Overlay(matches, float(np.vdot(cells, under) / root), float(prominence / root), root)
+    totals, blocks = scores.sum((2, 3)), scores[:, :, used]
+    detail_score = totals[_REACH_CELLS, _REACH_CELLS]
+    root = math.sqrt(areas.sum())
+    return Overlay(
+        matches,
+        root,
+        float(detail_score / root),
+        float((detail_score - totals[_FAR].max()) / root),
+        float((blocks[~_FAR].max(0) - blocks[_FAR].max(0)).sum() / root),
+        _bold_score(cells[valid], ground, valid) * root,
+    )
+
+
+def _bold_score(seen: NDArray, ground: NDArray, valid: NDArray) -> float:
+    """As a cosine, so that it does not depend on how long a descriptor's cells are."""
+    where = np.pad(valid, _REACH_CELLS)
+    around = cv2.filter2D(ground, -1, _FAR / _FAR.sum())[where]
+    under = ground[where]
+    return float(np.vdot(seen, under - around) / np.linalg.norm(seen) / np.linalg.norm(under))
 
 
 def _block_sums(values: NDArray) -> NDArray:
