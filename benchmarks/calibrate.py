@@ -18,7 +18,7 @@ import numpy as np
 
 from uav_vloc.bench.scene import Scene
 from uav_vloc.localize import localizer
-from uav_vloc.localize.judge import Evidence, judge
+from uav_vloc.localize.judge import Bar, Evidence, judge
 from uav_vloc.localize.types import Frame, Refusal
 from uav_vloc.recordings.places import read_places
 from uav_vloc.report.score import Score, timed
@@ -61,9 +61,9 @@ def run(case: Case, settings: Settings, scale: float) -> Iterator[dict]:
         finder = localizer.Localizer.open(Path(folder) / "map.tif", settings)
     seen: list[Evidence] = []
 
-    def watch(evidence: Evidence) -> Refusal | None:
+    def watch(evidence: Evidence, bar: Bar) -> Refusal | None:
         seen.append(evidence)
-        return judge(evidence)
+        return judge(evidence, bar)
 
     on_map = scene.on_map(round(scale * on_count), height_m)
     off_map = ((frame, None) for frame in scene.off_map(round(scale * off_count), height_m))

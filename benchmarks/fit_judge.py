@@ -1,4 +1,4 @@
-"""Fits the weights of localize/judge.py to the evidence that calibrate.py saved.
+"""Fits a bar of localize/judge.py to the evidence that calibrate.py saved.
 
 python benchmarks/fit_judge.py FILE.csv...
 """
@@ -11,10 +11,13 @@ from pathlib import Path
 import numpy as np
 from scipy.optimize import minimize
 
-from uav_vloc.localize.judge import LEAST_STRENGTH, WEIGHTS, Evidence
+from uav_vloc.localize.judge import Evidence
 
 FALSE_FIX_COST = 5.0
 LOST_CAUSE = 0.02  # some frames on the map match a wrong place: they must not steer the fit
+RIDGE = 0.03
+TAIL_FRAMES = 20  # the strongest off the map, whose fall-off is extrapolated
+RARER = 100  # the bar is where this many times more frames off the map would give one false fix
 
 
 def read(paths: list[Path]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -39,17 +42,17 @@ def main() -> None:
     def loss(values: np.ndarray) -> float:
         odds = strengths(values[1:]) - values[0]
         missed = -np.log(LOST_CAUSE + np.exp(-np.logaddexp(0, -odds[on_map]))).sum()
-        return missed + FALSE_FIX_COST * np.logaddexp(0, odds[~on_map]).sum()
+        false = FALSE_FIX_COST * np.logaddexp(0, odds[~on_map]).sum()
+        return missed + false + RIDGE * np.square(values[1:] * signs.std(0)).sum()
 
-    fitted = minimize(loss, [LEAST_STRENGTH, *WEIGHTS]).x[1:]
-    print(f"judged: {on_map.sum()} frames on the map, {(~on_map).sum()} off it")
-    for name, weights in (("in use", np.array(WEIGHTS)), ("fitted", fitted)):
-        strength = strengths(weights)
-        strongest_off = np.sort(strength[~on_map])[::-1][:5]
-        print(
-            f"{name}: weights {weights.round(3)}; strongest off the map {strongest_off.round(1)}; "
-            f"{(strength[on_map] > strongest_off[0]).mean():.1%} on the map are above those"
-        )
+    weights = minimize(loss, [5, 1 / signs[:, 0].std(), *np.zeros(signs.shape[1] - 1)]).x[1:]
+    strength = strengths(weights)
+    off = np.sort(strength[~on_map])[::-1]
+    decay = (off[:TAIL_FRAMES] - off[TAIL_FRAMES]).mean()
+    least = off[TAIL_FRAMES] + decay * np.log(TAIL_FRAMES * RARER)
+    print(f"Bar({tuple(weights.round(2).tolist())}, {least:.1f})")
+    print(f"on the map: {on_map.sum()} judged, {(strength[on_map] >= least).mean():.1%} pass")
+    print(f"off the map: {len(off)} judged, the strongest {off[:5].round(1)}")
 
 
 if __name__ == "__main__":

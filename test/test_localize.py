@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 import rasterio
 from scipy.spatial.transform import Rotation
+from threadpoolctl import threadpool_info, threadpool_limits
 
 from uav_vloc.geometry.camera import Camera
 from uav_vloc.geometry.geodesy import offset_east_north_m
@@ -185,6 +186,22 @@ def test_in_a_video_only_the_first_frame_pays(localizer):
         costs.append(len(calls))
     assert costs[0] > 50
     assert max(costs[1:]) <= 5
+
+
+def test_blas_has_one_thread_for_the_frame_and_then_its_own_again(localizer):
+    def blas_threads():
+        return {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"}
+
+    def run(images):
+        seen.update(blas_threads())
+        return localizer.extractor.runner(images)
+
+    seen = set()
+    watched = Localizer(localizer.map, Extractor(run, localizer.extractor.identity), Settings())
+    with threadpool_limits(2, "blas"):
+        before = blas_threads()
+        watched.locate(Frame(photograph(), 0.0, CAMERA, told()))
+        assert (seen, blas_threads()) == ({1}, before)
 
 
 def test_independent_frames_give_the_same_fix_in_any_order(localizer):

@@ -16,9 +16,24 @@ _ELSEWHERE_CELLS = 5.0
 _LEAST_LEAD = 0.4
 _FULL_LEAD = 5.0  # more counts for no more: a small map has few rivals
 _FULL_SIDE_CELLS = 35.0
-# A logistic fit, by benchmarks/calibrate.py and benchmarks/fit_judge.py.
-WEIGHTS = (22.1, 1.41, 3.63, 1.86, -3.43, 11.4)
-LEAST_STRENGTH = 11.0
+
+
+@dataclass(frozen=True)
+class Bar:
+    """A match is the place if its signs, so weighted, add up to the least strength."""
+
+    weights: tuple[float, ...]
+    least_strength: float
+
+
+# By benchmarks/calibrate.py and benchmarks/fit_judge.py.
+_THIN_BAR = Bar((22.1, 1.41, 3.63, 1.86, -3.43, 11.4), 11.0)
+_VGG16_BAR = Bar((22.1, 1.41, 3.63, 1.86, -3.43, 11.4), 6.0)
+
+
+def bar_for(features: str) -> Bar:
+    """A user's own descriptor is taken to be trained as the thin one is."""
+    return _VGG16_BAR if features == "vgg16" else _THIN_BAR
 
 
 @dataclass(frozen=True)
@@ -53,8 +68,8 @@ class Evidence:
         return self.agreement, lead, self.block_prominence, self.detail, self.bold, size
 
 
-def judge(evidence: Evidence) -> Refusal | None:
-    if not np.dot(WEIGHTS, evidence.signs) >= LEAST_STRENGTH:
+def judge(evidence: Evidence, bar: Bar) -> Refusal | None:
+    if not np.dot(bar.weights, evidence.signs) >= bar.least_strength:
         return Refusal.OFF_MAP
     return None if evidence.lead >= _LEAST_LEAD else Refusal.AMBIGUOUS
 

@@ -3,10 +3,12 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from threadpoolctl import ThreadpoolController
+
 from uav_vloc.localize.align import Aligned, align
 from uav_vloc.localize.answer import make_fix
 from uav_vloc.localize.hypotheses import Hypothesis
-from uav_vloc.localize.judge import Evidence, judge
+from uav_vloc.localize.judge import Evidence, bar_for, judge
 from uav_vloc.localize.memory import Memory
 from uav_vloc.localize.prior import Prior, make_prior
 from uav_vloc.localize.propose import CorrelationProposer, Embedded, Proposer
@@ -32,6 +34,7 @@ class Localizer:
             else CorrelationProposer(built)
         )
         self._memory = Memory()
+        self._pools = ThreadpoolController()
 
     @classmethod
     def open(
@@ -49,6 +52,12 @@ class Localizer:
         self._memory = Memory()
 
     def locate(self, frame: Frame) -> Fix | Refusal:
+        # On small matrices BLAS's threads only spin, and stall the frame on a shared processor.
+        threads = None if self._settings.method == "qatm" else 1
+        with self._pools.limit(limits=threads, user_api="blas"):
+            return self._locate(frame)
+
+    def _locate(self, frame: Frame) -> Fix | Refusal:
         if refusal := screen_frame(frame):
             return refusal
         assert frame.bgr is not None
@@ -79,7 +88,8 @@ class Localizer:
         aligned = align(windows[0], verified, prior, rectifier, self.extractor, self.map)
         if aligned is None:
             return Refusal.OFF_MAP
-        return judge(Evidence.of(windows, verified, aligned, self.map)) or aligned
+        evidence = Evidence.of(windows, verified, aligned, self.map)
+        return judge(evidence, bar_for(self._settings.features)) or aligned
 
     def _embed(self, hypothesis: Hypothesis, rectifier: Rectifier) -> Embedded:
         view = rectifier.view(hypothesis.pose, self.map.levels[hypothesis.levels[0]].pixels)
