@@ -19,7 +19,7 @@ def train() -> None:
 @train.command()
 @click.argument("rasters", metavar="RASTER_OR_FOLDER...", nargs=-1, required=True, type=PATH)
 @click.option("--out", required=True, type=PATH, metavar="FILE.onnx", help="The graph to write.")
-@click.option("--steps", default=24000, show_default=True, type=click.IntRange(1))
+@click.option("--steps", default=10500, show_default=True, type=click.IntRange(1))
 @click.option(
     "--pairs", default=48, show_default=True, type=click.IntRange(2, 256), help="In each step."
 )

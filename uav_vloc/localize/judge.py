@@ -27,7 +27,7 @@ class Bar:
 
 
 # By benchmarks/calibrate.py and benchmarks/fit_judge.py.
-_THIN_BAR = Bar((22.1, 1.41, 3.63, 1.86, -3.43, 11.4), 11.0)
+_THIN_BAR = Bar((17.54, 1.7, 3.37, 1.93, -3.28, 7.7), 13.4)
 _VGG16_BAR = Bar((22.1, 1.41, 3.63, 1.86, -3.43, 11.4), 6.0)
 
 
