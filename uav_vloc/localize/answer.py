@@ -15,7 +15,7 @@ from uav_vloc.maps.built import BuiltMap
 from uav_vloc.settings import Settings
 
 # How far two dates of imagery lie apart, whatever the matching does: one sigma, each axis.
-_REGISTRATION_M, _REGISTRATION_PX = 0.7, 0.5
+_REGISTRATION_M, _REGISTRATION_PX = 0.8, 0.5
 
 
 def make_fix(
