@@ -286,6 +286,18 @@ def test_other_ground_and_mirror_images_get_no_fix(localizer):
             assert isinstance(localizer.locate(Frame(bgr, None, CAMERA, told())), Refusal)
 
 
+def test_the_mirror_image_of_nearly_symmetric_ground_is_refused(tmp_path):
+    mapped, flown = (
+        cv2.addWeighted(bgr, 0.7, cv2.flip(bgr, 1), 0.3, 0)
+        for bgr in (demo_ground(year=0).bgr, FLOWN.bgr)
+    )
+    replace(FLOWN, bgr=mapped).write(tmp_path / "symmetric.tif")
+    localizer = Localizer.open(tmp_path / "symmetric.tif")
+    frame = Frame(photograph(at_m=(0, 40), ground_bgr=flown), 0.0, CAMERA, told())
+    assert localizer.locate(replace(frame, bgr=cv2.flip(frame.bgr, 1))) is Refusal.MIRRORED
+    assert np.hypot(*error_m(localizer.locate(frame), (0, 40))) < 2
+
+
 def test_ground_that_is_on_the_map_twice_is_ambiguous(tmp_path):
     mapped = demo_ground(year=0).bgr[280:680, 260:660]
     replace(FLOWN, bgr=np.hstack([mapped, mapped])).write(tmp_path / "twice.tif")

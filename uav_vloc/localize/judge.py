@@ -14,6 +14,7 @@ from uav_vloc.maps.built import BuiltMap
 
 _ELSEWHERE_CELLS = 5.0
 _LEAST_LEAD = 0.4
+_DOUBTFUL_MARGIN = 10.0
 _FULL_LEAD = 5.0  # more counts for no more: a small map has few rivals
 _FULL_SIDE_CELLS = 35.0
 
@@ -69,9 +70,18 @@ class Evidence:
 
 
 def judge(evidence: Evidence, bar: Bar) -> Refusal | None:
-    if not np.dot(bar.weights, evidence.signs) >= bar.least_strength:
+    if not _margin(evidence, bar) >= 0:
         return Refusal.OFF_MAP
     return None if evidence.lead >= _LEAST_LEAD else Refusal.AMBIGUOUS
+
+
+def beyond_doubt(evidence: Evidence, bar: Bar) -> bool:
+    """Stronger than the mirror image of a symmetric street gets."""
+    return _margin(evidence, bar) > _DOUBTFUL_MARGIN
+
+
+def _margin(evidence: Evidence, bar: Bar) -> float:
+    return float(np.dot(bar.weights, evidence.signs)) - bar.least_strength
 
 
 def _rival_score(windows: Sequence[Window], built: BuiltMap) -> float:

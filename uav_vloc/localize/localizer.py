@@ -8,8 +8,9 @@ from threadpoolctl import ThreadpoolController
 from uav_vloc.localize.align import Aligned, align
 from uav_vloc.localize.answer import make_fix
 from uav_vloc.localize.hypotheses import Hypothesis
-from uav_vloc.localize.judge import Evidence, bar_for, judge
+from uav_vloc.localize.judge import Evidence, bar_for, beyond_doubt, judge
 from uav_vloc.localize.memory import Memory
+from uav_vloc.localize.mirror import mirror_gain
 from uav_vloc.localize.prior import Prior, make_prior
 from uav_vloc.localize.propose import CorrelationProposer, Embedded, Proposer
 from uav_vloc.localize.rectify import Rectifier
@@ -74,6 +75,8 @@ class Localizer:
             if isinstance(found, Aligned):
                 self._memory.keep(found, prior)
                 return make_fix(found, prior, frame.telemetry, self.map, self._settings)
+            if found is Refusal.MIRRORED:
+                return found
             if refusal is not Refusal.AMBIGUOUS:
                 refusal = found
         return Refusal.SEARCHING if self._memory.pausing else refusal
@@ -89,7 +92,13 @@ class Localizer:
         if aligned is None:
             return Refusal.OFF_MAP
         evidence = Evidence.of(windows, verified, aligned, self.map)
-        return judge(evidence, bar_for(self._settings.features)) or aligned
+        bar = bar_for(self._settings.features)
+        if refusal := judge(evidence, bar):
+            return refusal
+        self._memory.unmirrored |= beyond_doubt(evidence, bar)
+        if not self._memory.unmirrored and mirror_gain(windows[0], self.extractor, self.map) > 1:
+            return Refusal.MIRRORED
+        return aligned
 
     def _embed(self, hypothesis: Hypothesis, rectifier: Rectifier) -> Embedded:
         view = rectifier.view(hypothesis.pose, self.map.levels[hypothesis.levels[0]].pixels)

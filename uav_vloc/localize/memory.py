@@ -27,6 +27,7 @@ class Memory:
     def __init__(self) -> None:
         self._found: _Found | None = None
         self._failed_s = -math.inf
+        self.unmirrored = False  # a frame has shown that the camera does not flip its image
         self.pausing = False  # the last frame was spared the wide search
 
     def searches(

@@ -42,6 +42,7 @@ class Refusal(str, Enum):
     NO_TEXTURE = "no_texture"
     OFF_MAP = "off_map"
     AMBIGUOUS = "ambiguous"
+    MIRRORED = "mirrored"
     UNCERTAIN = "uncertain"
     SEARCHING = "searching"
 
