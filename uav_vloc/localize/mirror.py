@@ -37,7 +37,7 @@ def _symmetric_turns_deg(view: View) -> NDArray:
     fit = np.array(
         [
             cv2.filter2D(small, -1, _flipped(small, deg), borderType=cv2.BORDER_CONSTANT).max()
-            for deg in _TURNS_DEG
+            for deg in _TURNS_DEG.tolist()
         ]
     )
     is_peak = (fit >= np.roll(fit, 1)) & (fit >= np.roll(fit, -1))
