@@ -56,11 +56,15 @@
     max_off_nadir_deg: 55.0
     # The position's standard deviation is larger than this.
     max_sigma_m: 8.0
+    # Coasting ends, and the state is `lost`, when the standard deviation grows past this.
+    max_coast_sigma_m: 15.0
 
     # --- Method ---
     # correlation, or qatm: QATM over the whole map as published, which is far slower.
     method: correlation
-    # true: carry nothing over from one frame to the next.
+    # After a match, frames are carried by odometry alone for this long. 0: match as many as can be.
+    match_interval_s: 0.2
+    # true: carry nothing over from one frame to the next. No pose then reaches an autopilot.
     independent: false
     # thin, vgg16, or an ONNX file from `uav-vloc train features`.
     features: thin

@@ -20,6 +20,10 @@ class Telemetry:
     height_m: float | None = None
     height_datum: Datum = Datum.GROUND
     stale: bool = False  # a source that does report has nothing near this frame's time
+    mount_yaw_deg: float | None = None  # with tilt_deg, from a gimbal or tf; None: the settings'
+    mount_roll_deg: float | None = None
+    velocity_enu_m_s: tuple[float, float, float] | None = None  # the autopilot's
+    velocity_sigma_m_s: float | None = None
 
 
 @dataclass(frozen=True)
@@ -45,6 +49,7 @@ class Refusal(str, Enum):
     MIRRORED = "mirrored"
     UNCERTAIN = "uncertain"
     SEARCHING = "searching"
+    OUT_OF_ORDER = "out_of_order"
 
 
 @dataclass(frozen=True)

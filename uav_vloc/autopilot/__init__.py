@@ -1,0 +1,1 @@
+"""PX4 and ArduPilot, in and out. Nothing here commands the vehicle."""

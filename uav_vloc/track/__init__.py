@@ -1,0 +1,1 @@
+"""Follows a marked target from frame to frame."""
