@@ -9,7 +9,7 @@ import pytest
 from uav_vloc.geometry.camera import Camera
 from uav_vloc.geometry.heights import Datum
 from uav_vloc.localize.types import Telemetry
-from uav_vloc.ros.inbox import Inbox
+from uav_vloc.recordings.inbox import Inbox
 
 CAMERA = Camera.pinhole(640, 480, 60)
 

@@ -9,9 +9,11 @@ import math
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.spatial.transform import Rotation
 
 ENU_FROM_NED = np.array([[0.0, 1, 0], [1, 0, 0], [0, 0, -1]])
 FRD_FROM_FLU = np.diag([1.0, -1, -1])
+GIMBAL_FROM_OPTICAL = np.array([[0.0, 0, 1], [1, 0, 0], [0, 1, 0]])  # FRD, x along the view
 _FRD_FROM_LEVEL_OPTICAL = np.array([[0.0, -1, 0], [1, 0, 0], [0, 0, 1]])
 
 
@@ -47,6 +49,23 @@ def frd_from_optical(tilt_deg: float, yaw_deg: float = 0.0, roll_deg: float = 0.
     top of the image, and roll swings it toward the image's left.
     """
     return ned_from_frd(roll_deg, tilt_deg, yaw_deg) @ _FRD_FROM_LEVEL_OPTICAL
+
+
+def mounting_deg(mounting: NDArray) -> tuple[float, float, float]:
+    """Tilt, yaw and roll: the inverse of `frd_from_optical`."""
+    roll_deg, tilt_deg, yaw_deg = roll_pitch_yaw_deg(mounting @ _FRD_FROM_LEVEL_OPTICAL.T)
+    return tilt_deg, wrap_deg(yaw_deg), roll_deg
+
+
+def gimbal_mounting(ned_from_gimbal: NDArray, attitude_deg: tuple[float, float, float]) -> NDArray:
+    """`frd_from_optical` for a gimbal, which reports against the horizon and not the body."""
+    return ned_from_frd(*attitude_deg).T @ ned_from_gimbal @ GIMBAL_FROM_OPTICAL
+
+
+def turned_toward(start: NDArray, end: NDArray, share: float) -> NDArray:
+    """The rotation that lies `share` of the shortest way from one rotation to another."""
+    turn = Rotation.from_matrix(start.T @ end).as_rotvec()
+    return start @ Rotation.from_rotvec(share * turn).as_matrix()
 
 
 def enu_from_optical(attitude_deg: tuple[float, float, float], mounting: NDArray) -> NDArray:

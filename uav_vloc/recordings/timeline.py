@@ -2,23 +2,32 @@
 
 import math
 from bisect import bisect_left, bisect_right
+from collections.abc import Callable
+from typing import Any, Generic, TypeVar
 
 from uav_vloc.geometry.heights import Datum
 from uav_vloc.localize.types import Telemetry
 
+_Value = TypeVar("_Value")
 
-class Series:
-    """One quantity against time. Samples may come in any order; of two at one time, the later wins.
 
-    `lowest_deg` marks an angle: it turns the short way round, within 360 degrees from there.
-    """
+def blend(start: Any, end: Any, share: float) -> Any:
+    """Between two numbers or arrays."""
+    return start * (1 - share) + end * share  # their difference may overflow
+
+
+class Samples(Generic[_Value]):
+    """Values against time. They may come in any order; of two at one time, the later wins."""
 
     def __init__(
-        self, max_gap_s: float, keep_s: float | None = None, lowest_deg: float | None = None
+        self,
+        max_gap_s: float,
+        keep_s: float | None = None,
+        between: Callable[[_Value, _Value, float], _Value] = blend,
     ) -> None:
-        self._max_gap_s, self._keep_s, self._lowest_deg = max_gap_s, keep_s, lowest_deg
+        self._max_gap_s, self._keep_s, self._between = max_gap_s, keep_s, between
         self._times_s: list[float] = []
-        self._values: list[float] = []
+        self._values: list[_Value] = []
         self._last_added_s = 0.0
 
     def __len__(self) -> int:
@@ -28,11 +37,9 @@ class Series:
         self._times_s.clear()
         self._values.clear()
 
-    def add(self, time_s: float, value: float | None) -> None:
-        if value is None or not (math.isfinite(time_s) and math.isfinite(value)):
-            return
+    def add(self, time_s: float, value: _Value) -> None:
         same = slice(bisect_left(self._times_s, time_s), bisect_right(self._times_s, time_s))
-        self._times_s[same], self._values[same] = [time_s], [self._wrapped(value)]
+        self._times_s[same], self._values[same] = [time_s], [value]
         if self._keep_s is not None:
             # It takes two stamps in a row to move the window, so one wild stamp erases nothing.
             early_s, late_s = sorted((self._last_added_s, time_s))
@@ -42,7 +49,7 @@ class Series:
                 del samples[end:], samples[:start]
         self._last_added_s = time_s
 
-    def at(self, time_s: float) -> float | None:
+    def at(self, time_s: float) -> _Value | None:
         """The value at a time, or None if no sample lies within the gap allowed."""
         after = bisect_left(self._times_s, time_s)
         around = slice(max(after - 1, 0), after + 1)
@@ -52,10 +59,27 @@ class Series:
             return None
         if len(values) == 1 or not min(ages_s) or sum(ages_s) > 2 * self._max_gap_s:
             return values[ages_s.index(min(ages_s))]
-        share = ages_s[0] / sum(ages_s)
-        if self._lowest_deg is None:
-            return values[0] * (1 - share) + values[1] * share  # their difference may overflow
-        return self._wrapped(values[0] + math.remainder(values[1] - values[0], 360) * share)
+        return self._between(values[0], values[1], ages_s[0] / sum(ages_s))
+
+
+class Series(Samples[float]):
+    """One number against time. What is unknown or not finite is left out.
+
+    `lowest_deg` marks an angle: it turns the short way round, within 360 degrees from there.
+    """
+
+    def __init__(
+        self, max_gap_s: float, keep_s: float | None = None, lowest_deg: float | None = None
+    ) -> None:
+        super().__init__(max_gap_s, keep_s, blend if lowest_deg is None else self._turned)
+        self._lowest_deg = lowest_deg
+
+    def add(self, time_s: float, value: float | None) -> None:
+        if value is not None and math.isfinite(time_s) and math.isfinite(value):
+            super().add(time_s, self._wrapped(value))
+
+    def _turned(self, start_deg: float, end_deg: float, share: float) -> float:
+        return self._wrapped(start_deg + math.remainder(end_deg - start_deg, 360) * share)
 
     def _wrapped(self, value: float) -> float:
         lowest = self._lowest_deg

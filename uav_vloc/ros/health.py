@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from diagnostic_msgs.msg import DiagnosticStatus, KeyValue
 
-from uav_vloc.ros.inbox import Source
+from uav_vloc.recordings.source import Source
 
 _WINDOW_S = 5.0
 _MIN_INFOS = 10  # fewer camera_info messages in the window say nothing of the camera's rate

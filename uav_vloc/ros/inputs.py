@@ -11,8 +11,8 @@ from sensor_msgs.msg import CameraInfo, CompressedImage, Image
 from uav_vloc.errors import InputError
 from uav_vloc.geometry.heights import Datum
 from uav_vloc.recordings.calibration import read_camera
+from uav_vloc.recordings.inbox import JUMP_S, Inbox
 from uav_vloc.ros import sensors
-from uav_vloc.ros.inbox import JUMP_S, Inbox
 from uav_vloc.ros.listener import Listener
 from uav_vloc.ros.parameters import NodeSettings
 

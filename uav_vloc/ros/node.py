@@ -28,7 +28,7 @@ from uav_vloc.nets.runner import limit_threads
 from uav_vloc.report.picture import draw_match
 from uav_vloc.ros import answers, images, sensors
 from uav_vloc.ros.health import Health, Outcome
-from uav_vloc.ros.inbox import Job
+from uav_vloc.recordings.inbox import Job
 from uav_vloc.ros.inputs import Inputs
 from uav_vloc.ros.parameters import read_settings
 

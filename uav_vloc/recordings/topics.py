@@ -1,0 +1,47 @@
+"""Where input comes from, in the node and in a bag alike."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from uav_vloc.settings import Settings
+
+
+class TopicSettings(Settings):
+    # true: read CompressedImage from image/compressed, not Image from image.
+    compressed: bool = False
+    # A camera_calibration YAML file, to use in place of the camera_info topic.
+    camera_file: str = ""
+    # auto: the topic `imu`, as whichever of Imu, PoseStamped and Odometry its publisher sends.
+    # imu, pose or odometry: that type, on the topic of that name. The orientation is of a
+    # forward-left-up body in east-north-up. autopilot: from the autopilot's link. none: unknown.
+    attitude_source: Literal["auto", "imu", "pose", "odometry", "autopilot", "none"] = "auto"
+    # Added to the source's heading to make it true: for a magnetic one, the declination.
+    yaw_offset_deg: float = Field(default=0.0, ge=-360, le=360)
+    # What the topic `height` carries. auto: whichever of these types its publisher sends. range
+    # (Range, vertical), slant_range (Range, along the body's down axis), float64, navsatfix, pose
+    # or odometry (their z). autopilot: from the autopilot's link. none: unknown.
+    height_source: Literal[
+        "auto",
+        "range",
+        "slant_range",
+        "float64",
+        "navsatfix",
+        "pose",
+        "odometry",
+        "autopilot",
+        "none",
+    ] = "auto"
+    # What the topic's height is measured from. auto is ground for a range, ellipsoid for a
+    # NavSatFix and takeoff for the others.
+    height_datum: Literal["auto", "ground", "takeoff", "sea_level", "ellipsoid"] = "auto"
+    # parameters: mount_yaw_deg, tilt_deg and mount_roll_deg, or a gimbal once one reports.
+    # tf: from base_frame to the image's frame_id, which is an optical frame (z along the view).
+    # tf_link: the same for a frame_id with x along the view and z up, as Gazebo's camera_link is.
+    mounting_source: Literal["parameters", "tf", "tf_link"] = "parameters"
+    # The vehicle's forward-left-up frame.
+    base_frame: str = Field(default="base_link", min_length=1)
+    # How long a frame waits for attitude, height and camera_info that arrive after it.
+    telemetry_wait_s: float = Field(default=0.1, ge=0, le=2)
+    # Standard deviation of the topic `velocity`, where its messages state none.
+    velocity_sigma_m_s: float = Field(default=0.5, gt=0, le=100)
