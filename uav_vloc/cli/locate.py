@@ -29,7 +29,7 @@ def locate(
     picture: Path | None,
     settings: "Settings",
 ) -> None:
-    """Find each frame of a flight folder, a folder of photos or a video on a map."""
+    """Find each frame of a flight folder, a folder of photos, a video or a bag on a map."""
     if independent:
         settings = settings.model_copy(update={"independent": True})
     run(source, map_path, out, settings, camera, picture)
@@ -45,7 +45,7 @@ def run(
 ) -> None:
     from tqdm import tqdm
 
-    from uav_vloc.localize.localizer import Localizer
+    from uav_vloc.fuse.navigator import Navigator
     from uav_vloc.nets.runner import limit_threads
     from uav_vloc.recordings.open import open_recording
     from uav_vloc.recordings.photos import SUFFIXES as PHOTOS
@@ -68,12 +68,13 @@ def run(
     limit_threads(settings)
     rows = []
     with writing_track(out) as write:
-        localizer = Localizer.open(map_path, settings)
+        navigator = Navigator.open(map_path, settings)
+        localizer = navigator.localizer
         say(f"runner: {localizer.extractor.runner.name}")
         frames = tqdm(with_truth(recording), "locating", recording.count, False, disable=None)
         for index, (frame, truth) in enumerate(frames):
-            row = timed(localizer.locate, frame, truth)
-            write(index, row.time_s, row.answer, row.latency_ms)
+            row = timed(navigator.step, frame, truth)
+            write(index, row.time_s, row.answer, row.latency_ms, row.coasting)
             rows.append(row)
     say(f"{out}: {Score.of(rows).summary()}")
     if picture:

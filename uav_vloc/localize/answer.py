@@ -1,14 +1,17 @@
 """An aligned view as the vehicle's fix."""
 
 import math
+from dataclasses import dataclass, replace
 
 import numpy as np
+from numpy.typing import NDArray
 
 from uav_vloc.geometry import frames
 from uav_vloc.geometry.heights import Datum
 from uav_vloc.localize.align import Aligned
 from uav_vloc.localize.prior import Prior, datums
 from uav_vloc.localize.rectify import on_ground_m
+from uav_vloc.localize.solve import Solution
 from uav_vloc.localize.tilt import assume_tilt, weigh_tilt
 from uav_vloc.localize.types import Fix, Refusal, Telemetry
 from uav_vloc.maps.built import BuiltMap
@@ -18,23 +21,51 @@ from uav_vloc.settings import Settings
 _REGISTRATION_M, _REGISTRATION_PX = 0.8, 0.5
 
 
-def make_fix(
+@dataclass(frozen=True)
+class Match:
+    fix: Fix
+    aligned: Aligned  # what the image alone says
+    registration_m: float  # one sigma of the map's own error, on each axis
+
+
+def make_match(
     aligned: Aligned, prior: Prior, told: Telemetry, built: BuiltMap, settings: Settings
-) -> Fix | Refusal:
+) -> Match | Refusal:
     if prior.calibrated:
         solution = weigh_tilt(aligned.solution, prior, on_terrain=built.terrain is not None)
     else:
         solution = assume_tilt(aligned.solution, prior, aligned.ground_up_m)
-    covariance = solution.covariance.copy()
-    covariance[:2, :2] += np.eye(2) * (
-        _REGISTRATION_M**2 + (_REGISTRATION_PX * built.levels[0].pixels.pixel_m) ** 2
-    )
+    registration_m = math.hypot(_REGISTRATION_M, _REGISTRATION_PX * built.levels[0].pixels.pixel_m)
+    solution = widened(solution, registration_m)
     # A bare frame's fix is the ground under its centre, however high it was taken from.
     tilted = frames.off_nadir_deg(prior.grid_from_optical) > 1
     judged = prior.calibrated or prior.level_known or tilted
-    if judged and math.sqrt(np.linalg.eigvalsh(covariance[:2, :2])[-1]) > settings.max_sigma_m:
+    if judged and sigma_m(solution.covariance) > settings.max_sigma_m:
         return Refusal.UNCERTAIN
+    fix = make_fix(solution, aligned.ground_up_m, prior, told, built, settings)
+    return Match(fix, aligned, registration_m)
 
+
+def sigma_m(covariance: NDArray) -> float:
+    """Along the longer axis of the ellipse, for a covariance that starts with east and north."""
+    (ee, en), (_, nn) = covariance[:2, :2].tolist()
+    return math.sqrt((ee + nn) / 2 + math.hypot((ee - nn) / 2, en))
+
+
+def widened(solution: Solution, by_m: float) -> Solution:
+    more = np.diag([by_m**2, by_m**2, 0, 0, 0, 0])
+    return replace(solution, covariance=solution.covariance + more)
+
+
+def make_fix(
+    solution: Solution,
+    ground_up_m: float,
+    prior: Prior,
+    told: Telemetry,
+    built: BuiltMap,
+    settings: Settings,
+) -> Fix:
+    covariance = solution.covariance
     east_m, north_m, up_m = solution.pose.position_m.tolist()
     true_from_grid = frames.yawed_enu(built.grid.convergence_deg(east_m, north_m))
     height_agl_m = height_amsl_m = None
@@ -56,5 +87,5 @@ def make_fix(
         ),
         covariance_enu_m2=true_from_grid @ covariance[:3, :3] @ true_from_grid.T,
         attitude_covariance_enu_rad2=true_from_grid @ covariance[3:, 3:] @ true_from_grid.T,
-        footprint_east_north_m=aligned.solution.pose.footprint_m(aligned.ground_up_m),
+        footprint_east_north_m=solution.pose.footprint_m(ground_up_m),
     )

@@ -1,7 +1,7 @@
 """The headings and heights to try for a frame, and the level of the map that suits each."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -46,6 +46,13 @@ def likeliest(prior: Prior, built: BuiltMap) -> list[Hypothesis]:
     if prior.height_agl_m is None or prior.yaw_reach_deg >= 180:
         return []
     return _hypotheses(prior, built, [prior.height_agl_m], [0.0])
+
+
+def as_seen_from(pose: Pose, prior: Prior, built: BuiltMap) -> list[Hypothesis]:
+    """A known attitude and height, for a pose whose `up` is above the ground."""
+    as_told = _hypotheses(prior, built, [float(pose.position_m[2])], [0.0])
+    turned = pose.grid_from_optical
+    return [replace(h, pose=replace(h.pose, grid_from_optical=turned)) for h in as_told]
 
 
 def everything(

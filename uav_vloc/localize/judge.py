@@ -17,6 +17,8 @@ _LEAST_LEAD = 0.4
 _DOUBTFUL_MARGIN = 10.0
 _FULL_LEAD = 5.0  # more counts for no more: a small map has few rivals
 _FULL_SIDE_CELLS = 35.0
+_MAP_CELLS = 50_000  # of the maps that the bars were set on
+_STRENGTH_PER_E_FOLD = 1.0  # how fast false matches grow rarer with strength
 
 
 @dataclass(frozen=True)
@@ -25,6 +27,11 @@ class Bar:
 
     weights: tuple[float, ...]
     least_strength: float
+
+    def within(self, reach_cells: float) -> "Bar":
+        """For a search of only a circle, which holds fewer look-alikes than a map does."""
+        e_folds = max(0.0, math.log(_MAP_CELLS / (math.pi * reach_cells**2)))
+        return Bar(self.weights, self.least_strength - _STRENGTH_PER_E_FOLD * e_folds)
 
 
 # By benchmarks/calibrate.py and benchmarks/fit_judge.py.

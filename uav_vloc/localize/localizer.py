@@ -5,15 +5,17 @@ from pathlib import Path
 
 from threadpoolctl import ThreadpoolController
 
+from uav_vloc.geometry.pose import Pose
 from uav_vloc.localize.align import Aligned, align
-from uav_vloc.localize.answer import make_fix
-from uav_vloc.localize.hypotheses import Hypothesis
+from uav_vloc.localize.answer import Match, make_match
+from uav_vloc.localize.hypotheses import Hypothesis, as_seen_from
 from uav_vloc.localize.judge import Evidence, bar_for, beyond_doubt, judge
 from uav_vloc.localize.memory import Memory
 from uav_vloc.localize.mirror import mirror_gain
 from uav_vloc.localize.prior import Prior, make_prior
 from uav_vloc.localize.propose import CorrelationProposer, Embedded, Proposer
 from uav_vloc.localize.rectify import Rectifier
+from uav_vloc.localize.region import Region
 from uav_vloc.localize.screen import screen_frame, screen_prior, screen_texture
 from uav_vloc.localize.types import Fix, Frame, Refusal
 from uav_vloc.localize.verify import verify
@@ -53,12 +55,20 @@ class Localizer:
         self._memory = Memory()
 
     def locate(self, frame: Frame) -> Fix | Refusal:
+        """Finds a frame anywhere on the map."""
+        found = self.match(frame)
+        return found.fix if isinstance(found, Match) else found
+
+    def match(
+        self, frame: Frame, region: Region | None = None, like: Pose | None = None
+    ) -> Match | Refusal:
+        """Finds a frame within a region, if given, and only as `like` has its height and attitude."""
         # On small matrices BLAS's threads only spin, and stall the frame on a shared processor.
         threads = None if self._settings.method == "qatm" else 1
         with self._pools.limit(limits=threads, user_api="blas"):
-            return self._locate(frame)
+            return self._match(frame, region, like)
 
-    def _locate(self, frame: Frame) -> Fix | Refusal:
+    def _match(self, frame: Frame, region: Region | None, like: Pose | None) -> Match | Refusal:
         if refusal := screen_frame(frame):
             return refusal
         assert frame.bgr is not None
@@ -69,30 +79,46 @@ class Localizer:
             return refusal
         if self._settings.independent:
             self.reset()
+        memory = self._memory
         refusal = Refusal.TOO_LOW  # if no height that the prior allows can be tried
-        for hypotheses in filter(None, self._memory.searches(prior, self.map, frame.time_s)):
-            found = self._search(hypotheses, prior, rectifier)
+        searches = (
+            [as_seen_from(like, prior, self.map)]
+            if like
+            else memory.searches(prior, self.map, frame.time_s, bounded=region is not None)
+        )
+        for hypotheses in filter(None, searches):
+            found = self._search(hypotheses, prior, rectifier, region, followed=like is not None)
             if isinstance(found, Aligned):
-                self._memory.keep(found, prior)
-                return make_fix(found, prior, frame.telemetry, self.map, self._settings)
+                memory.keep(found, prior)
+                return make_match(found, prior, frame.telemetry, self.map, self._settings)
             if found is Refusal.MIRRORED:
                 return found
             if refusal is not Refusal.AMBIGUOUS:
                 refusal = found
-        return Refusal.SEARCHING if self._memory.pausing else refusal
+        return Refusal.SEARCHING if memory.pausing and not like else refusal
 
     def _search(
-        self, hypotheses: Sequence[Hypothesis], prior: Prior, rectifier: Rectifier
+        self,
+        hypotheses: Sequence[Hypothesis],
+        prior: Prior,
+        rectifier: Rectifier,
+        region: Region | None,
+        followed: bool,
     ) -> Aligned | Refusal:
-        windows = self._proposer.windows([self._embed(each, rectifier) for each in hypotheses])
-        verified = verify(windows[0], self.map) if windows else None
-        if verified is None:
+        views = [self._embed(each, rectifier) for each in hypotheses]
+        windows = region.windows(views, self.map) if region else self._proposer.windows(views)
+        if not windows or (region and not region.holds(windows[0], self.map)):
+            return Refusal.OFF_MAP
+        if (verified := verify(windows[0], self.map)) is None:
             return Refusal.OFF_MAP
         aligned = align(windows[0], verified, prior, rectifier, self.extractor, self.map)
         if aligned is None:
             return Refusal.OFF_MAP
         evidence = Evidence.of(windows, verified, aligned, self.map)
         bar = bar_for(self._settings.features)
+        if region and followed:
+            reach_cells = region.reach_cells(self.map.levels[windows[0].level])
+            return judge(evidence, bar.within(reach_cells)) or aligned
         if refusal := judge(evidence, bar):
             return refusal
         self._memory.unmirrored |= beyond_doubt(evidence, bar)

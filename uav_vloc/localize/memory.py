@@ -26,12 +26,12 @@ class Memory:
 
     def __init__(self) -> None:
         self._found: _Found | None = None
-        self._failed_s = -math.inf
+        self._failed_s = [-math.inf] * 2  # on the whole map, and in a region
         self.unmirrored = False  # a frame has shown that the camera does not flip its image
         self.pausing = False  # the last frame was spared the wide search
 
     def searches(
-        self, prior: Prior, built: BuiltMap, time_s: float | None
+        self, prior: Prior, built: BuiltMap, time_s: float | None, *, bounded: bool
     ) -> Iterator[list[Hypothesis]]:
         """Ever wider searches. Asking for the next says that the last one failed."""
         self.pausing = False
@@ -45,17 +45,17 @@ class Memory:
                 yield everything(nearby, built)
         else:
             yield likeliest(prior, built)
-        if wide and time_s is not None and 0 < time_s - self._failed_s < _PAUSE_S:
-            self.pausing = True
-            return
+        if wide and time_s is not None:
+            self.pausing = 0 < time_s - self._failed_s[bounded] < _PAUSE_S
+            if self.pausing:
+                return
+            self._failed_s[bounded] = time_s  # until `keep` says otherwise
         if prior.height_agl_m is None:
             # Low heights need a fine map's finest levels, which cost most and are seldom right.
             yield everything(prior, built, (_LOW_M, math.inf))
             yield everything(prior, built, (0.0, _LOW_M))
         else:
             yield everything(prior, built)
-        if time_s is not None:
-            self._failed_s = time_s
 
     def keep(self, aligned: Aligned, prior: Prior) -> None:
         self._found = _Found(
@@ -63,7 +63,7 @@ class Memory:
             prior.yaw_offset_deg(aligned.solution.pose),
             aligned.height_agl_m / (prior.height_agl_m or 1.0),
         )
-        self._failed_s = -math.inf
+        self._failed_s = [-math.inf] * 2
 
 
 def _told(prior: Prior) -> tuple[bool, bool]:

@@ -42,8 +42,9 @@ def screen_prior(prior: Prior, built: BuiltMap, settings: Settings) -> Refusal |
     return None
 
 
-def screen_texture(thumbnail_bgr: NDArray) -> Refusal | None:
+def screen_texture(thumbnail: NDArray) -> Refusal | None:
     """Cloud, still water and a covered lens have shading, but no detail at the map's scale."""
-    grey = cv2.cvtColor(thumbnail_bgr, cv2.COLOR_BGR2GRAY).astype(np.float32)
+    grey = cv2.cvtColor(thumbnail, cv2.COLOR_BGR2GRAY) if thumbnail.ndim == 3 else thumbnail
+    grey = grey.astype(np.float32)
     detail = cv2.blur(grey, (3, 3)) - cv2.blur(grey, (7, 7))
     return Refusal.NO_TEXTURE if detail[3:-3, 3:-3].std() < _FAINTEST_DETAIL else None

@@ -14,14 +14,16 @@ COLUMNS = (
 
 
 @contextmanager
-def writing_track(
-    path: Path,
-) -> Iterator[Callable[[int, float | None, Fix | Refusal, float], None]]:
-    """Yields write(frame_index, time_s, answer, latency_ms). The file appears only on success."""
+def writing_track(path: Path) -> Iterator[Callable[..., None]]:
+    """Yields `write`, as defined here. The file appears only on success."""
     with writing_table(path, COLUMNS) as write_row:
 
         def write(
-            frame_index: int, time_s: float | None, answer: Fix | Refusal, latency_ms: float
+            frame_index: int,
+            time_s: float | None,
+            answer: Fix | Refusal,
+            latency_ms: float,
+            coasting: Refusal | None = None,
         ) -> None:
             write_row(
                 {
@@ -29,6 +31,7 @@ def writing_track(
                     "time_s": None if time_s is None else round(float(time_s), 6),
                     "latency_ms": f"{latency_ms:.2f}",
                     **_answer_cells(answer),
+                    **({"status": "coast", "reason": coasting.value} if coasting else {}),
                 }
             )
 

@@ -9,6 +9,7 @@ from typing import Generic, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from uav_vloc.fuse.types import Answer
 from uav_vloc.geometry.geodesy import offset_east_north_m
 from uav_vloc.localize.types import Fix, Frame, Position, Refusal
 from uav_vloc.recordings.open import Recording
@@ -24,6 +25,7 @@ class Row(Generic[_Found]):
     answer: _Found | Refusal
     latency_ms: float
     truth_lat_lon_deg: tuple[float, float] | None
+    coasting: Refusal | None = None  # why the answer was carried on, and is no fix
 
     @property
     def error_east_north_m(self) -> NDArray | None:
@@ -39,60 +41,80 @@ def with_truth(recording: Recording) -> Iterator[tuple[Frame, tuple[float, float
 
 
 def timed(
-    locate: Callable[[Frame], _Found | Refusal],
+    locate: Callable[[Frame], _Found | Refusal | Answer],
     frame: Frame,
     truth_lat_lon_deg: tuple[float, float] | None,
-) -> Row[_Found]:
+) -> Row:
     start_s = time.perf_counter()
     answer = locate(frame)
-    return Row(frame.time_s, answer, 1000 * (time.perf_counter() - start_s), truth_lat_lon_deg)
+    latency_ms = 1000 * (time.perf_counter() - start_s)
+    if not isinstance(answer, Answer):
+        return Row(frame.time_s, answer, latency_ms, truth_lat_lon_deg)
+    if answer.estimate:
+        return Row(frame.time_s, answer.estimate, latency_ms, truth_lat_lon_deg, answer.reason)
+    assert answer.reason is not None
+    return Row(frame.time_s, answer.reason, latency_ms, truth_lat_lon_deg)
 
 
 @dataclass(frozen=True)
 class Score:
     frames: int
     refusals: Counter[Refusal]
-    errors_m: NDArray  # of the fixes whose truth is known
+    coasted: Counter[Refusal]
+    false_fixes: int
+    errors_m: NDArray  # of the poses whose truth is known
     in_ellipse: NDArray  # whether each of those with a covariance has the truth in its 95% ellipse
+    variances_m2: NDArray  # of those, east and north together
     latencies_ms: NDArray
 
     @classmethod
     def of(cls, rows: Sequence[Row]) -> "Score":
-        errors_m, in_ellipse = [], []
+        errors_m, in_ellipse, variances_m2, false_fixes = [], [], [], 0
         for row in rows:
             if (error_m := row.error_east_north_m) is None:
                 continue
             errors_m.append(np.hypot(*error_m))
+            false_fixes += int(errors_m[-1] > FALSE_FIX_M and not row.coasting)
             if isinstance(row.answer, Fix):
-                scaled = np.linalg.solve(row.answer.covariance_enu_m2[:2, :2], error_m)
-                in_ellipse.append(error_m @ scaled <= ELLIPSE_95)
+                covariance_m2 = row.answer.covariance_enu_m2[:2, :2]
+                in_ellipse.append(error_m @ np.linalg.solve(covariance_m2, error_m) <= ELLIPSE_95)
+                variances_m2.append(covariance_m2.trace())
         return cls(
             len(rows),
             Counter(row.answer for row in rows if isinstance(row.answer, Refusal)),
+            Counter(row.coasting for row in rows if row.coasting),
+            false_fixes,
             np.array(errors_m),
             np.array(in_ellipse),
+            np.array(variances_m2),
             np.array([row.latency_ms for row in rows]),
         )
 
     @property
     def fixes(self) -> int:
-        return self.frames - self.refusals.total()
+        return self.frames - self.refusals.total() - self.coasted.total()
 
     @property
-    def false_fixes(self) -> int:
-        return int((self.errors_m > FALSE_FIX_M).sum())
+    def rmse_m(self) -> float:
+        return float(np.sqrt(np.mean(self.errors_m**2)))
+
+    @property
+    def sigma_m(self) -> float:
+        """The RMSE that the covariances claim."""
+        return float(np.sqrt(np.mean(self.variances_m2)))
 
     def summary(self) -> str:
         text = f"{self.fixes} of {self.frames} frames fixed"
         if self.frames:
-            text += f", {np.median(self.latencies_ms):.0f} ms a frame"
-        if self.refusals:
-            counts = (f"{count} {reason.value}" for reason, count in self.refusals.most_common())
-            text += f"\nrefused: {', '.join(counts)}"
+            text += f", {np.mean(self.latencies_ms):.0f} ms a frame"
+        for name, reasons in (("coasted", self.coasted), ("lost", self.refusals)):
+            if reasons:
+                counts = (f"{count} {reason.value}" for reason, count in reasons.most_common())
+                text += f"\n{name}: {', '.join(counts)}"
         if len(self.errors_m):
             text += (
                 f"\nerror against truth: median {np.median(self.errors_m):.2f} m, "
-                f"worst {self.errors_m.max():.2f} m, {self.false_fixes} false fixes; "
-                f"{self.in_ellipse.mean():.0%} inside the 95% ellipse"
+                f"RMSE {self.rmse_m:.2f} m, worst {self.errors_m.max():.2f} m, "
+                f"{self.false_fixes} false fixes; {self.in_ellipse.mean():.0%} inside the 95% ellipse"
             )
         return text

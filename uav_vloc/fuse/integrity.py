@@ -1,0 +1,60 @@
+"""Which track may be flown on. An autopilot resets onto what it is sent, so a new one must wait."""
+
+import math
+from dataclasses import dataclass, replace
+
+from uav_vloc.fuse.by_map import Sighting
+from uav_vloc.fuse.moment import Moment
+from uav_vloc.fuse.motion import height_agl_m
+from uav_vloc.fuse.track import Track
+
+GAP_S = 1.0  # with no fix for longer, the next one needs confirming
+_VOTES = 3
+_NEW_GROUND_VIEWS = 0.5
+
+
+@dataclass(frozen=True)
+class Tracks:
+    trusted: Track | None = None
+    candidate: Track | None = None
+    votes: int = 0  # for the candidate
+    voted_at_m: tuple[float, ...] = ()
+    resumes: bool = False  # the candidate is the trusted track, with its fixes since a gap
+    resets: int = 0
+
+    @property
+    def shown(self) -> Track | None:
+        return self.candidate or self.trusted
+
+    @property
+    def disputed(self) -> bool:
+        """Whether the map has put the vehicle where the trusted track does not."""
+        return self.candidate is not None and not self.resumes
+
+    def advanced(self, moment: Moment) -> "Tracks":
+        trusted, candidate = (t and t.advanced(moment) for t in (self.trusted, self.candidate))
+        resumes = self.resumes and trusted is not None
+        return replace(self, trusted=trusted, candidate=candidate, resumes=resumes)
+
+    def fixed(self, sighting: Sighting, moment: Moment, *, unaided: bool) -> "Tracks":
+        """`unaided` says that no track told the search where to look."""
+        candidate, trusted = self.candidate, self.trusted
+        if candidate and sighting.agrees_with(candidate.belief):
+            tracks = replace(self, candidate=candidate.fixed(sighting))
+            # A look-alike goes on matching where it was found, until the view moves on.
+            view_m = height_agl_m(candidate.belief, moment) * moment.view_per_height
+            flown_m = math.dist(candidate.belief.pose.position_m[:2], self.voted_at_m)
+            counts = unaided or self.resumes or flown_m > _NEW_GROUND_VIEWS * view_m
+            return tracks._voted(self.votes + 1) if counts else tracks
+        if trusted and sighting.agrees_with(trusted.belief):
+            if moment.time_s - trusted.fixed_s <= GAP_S and trusted.carried:
+                return Tracks(trusted.fixed(sighting), resets=self.resets)
+            return replace(self, candidate=trusted.fixed(sighting), resumes=True)._voted(1)
+        return replace(self, candidate=Track.begun(sighting, moment), resumes=False)._voted(1)
+
+    def _voted(self, votes: int) -> "Tracks":
+        assert self.candidate is not None
+        if votes >= _VOTES:
+            return Tracks(self.candidate, resets=self.resets + (not self.resumes))
+        where_m = tuple(self.candidate.belief.pose.position_m[:2])
+        return replace(self, votes=votes, voted_at_m=where_m)

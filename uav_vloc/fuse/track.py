@@ -1,0 +1,81 @@
+"""One account of where the vehicle is, and how far the map has borne it out."""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from uav_vloc.fuse.belief import POSE, Belief
+from uav_vloc.fuse.by_flow import by_flow
+from uav_vloc.fuse.by_map import Sighting
+from uav_vloc.fuse.by_telemetry import by_telemetry
+from uav_vloc.fuse.moment import Moment
+from uav_vloc.fuse.motion import first_belief, height_agl_m, predicted
+from uav_vloc.geometry.pose import Pose
+from uav_vloc.localize.answer import sigma_m
+from uav_vloc.localize.region import Region
+
+_SEARCH_SIGMAS = 4.0
+_LOWEST_M = 0.3
+
+
+@dataclass(frozen=True)
+class Track:
+    belief: Belief
+    born_s: float
+    fixed_s: float  # the time of the last frame that matched the map
+    linked: bool = True  # flow ties the key frame to that one
+    followed: bool = True  # and this frame to the key frame
+
+    @classmethod
+    def begun(cls, sighting: Sighting, moment: Moment) -> "Track":
+        belief = sighting.applied_to(first_belief(sighting.pose, moment))
+        belief = by_flow(belief, moment, math.inf) or belief  # places the key frame
+        belief = by_telemetry(belief, moment, math.inf)
+        return cls(belief.keyed() if moment.is_key else belief, moment.time_s, moment.time_s)
+
+    def advanced(self, moment: Moment) -> "Track | None":
+        """The track at a later frame. None once it is too uncertain to coast on."""
+        since_s = moment.time_s - self.belief.time_s
+        with np.errstate(all="ignore"):
+            belief = predicted(self.belief, moment)
+            flown = by_flow(belief, moment, since_s)
+            belief = by_telemetry(flown or belief, moment, since_s)
+        if not (
+            np.isfinite(belief.covariance).all()
+            and height_agl_m(belief, moment) > _LOWEST_M
+            and _own_sigma_m(belief, moment) <= moment.settings.max_coast_sigma_m
+        ):
+            return None
+        followed = flown is not None
+        if not moment.is_key:
+            return replace(self, belief=belief, followed=followed)
+        return replace(
+            self, belief=belief.keyed(), linked=self.linked and followed, followed=followed
+        )
+
+    def fixed(self, sighting: Sighting) -> "Track":
+        return Track(sighting.applied_to(self.belief), self.born_s, self.belief.time_s)
+
+    @property
+    def carried(self) -> bool:
+        """Whether the camera has seen all of the way from the last fix to this frame."""
+        return self.linked and self.followed
+
+    @property
+    def region(self) -> Region:
+        radius_m = _SEARCH_SIGMAS * sigma_m(self.belief.covariance)
+        return Region(self.belief.pose.position_m[:2], radius_m)
+
+    def above_origin(self, moment: Moment) -> Pose:
+        position_m = np.array([0.0, 0.0, height_agl_m(self.belief, moment)])
+        return replace(self.belief.pose, position_m=position_m)
+
+
+def _own_sigma_m(belief: Belief, moment: Moment) -> float:
+    """Where the tilt is a guess, so is the vehicle's place; the ground in view is still known."""
+    if moment.prior.calibrated and moment.prior.level_known:
+        return sigma_m(belief.covariance)
+    under_m = moment.terrain_m(belief.pose.position_m[None, :2])
+    jacobian = belief.sight(POSE, np.array([[0.0, 0, 1]]), under_m)[1][0]
+    return sigma_m(jacobian @ belief.covariance @ jacobian.T)

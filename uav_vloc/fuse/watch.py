@@ -1,0 +1,54 @@
+"""Each frame as a Moment: screened, and set against the key frame."""
+
+from dataclasses import replace
+
+from uav_vloc.fuse.moment import Moment
+from uav_vloc.fuse.odometry import Odometry
+from uav_vloc.localize.prior import Prior, make_prior
+from uav_vloc.localize.rectify import Rectifier
+from uav_vloc.localize.screen import screen_frame, screen_texture
+from uav_vloc.localize.types import Frame, Refusal, Telemetry
+from uav_vloc.maps.terrain import Terrain
+from uav_vloc.matching.flow import small_grey
+from uav_vloc.settings import Settings
+
+
+class Watch:
+    def __init__(self, settings: Settings, terrain: Terrain | None) -> None:
+        self._settings, self._terrain = settings, terrain
+        self._prior: Prior | None = None
+        self._odometry: Odometry | None = None
+        self._solid = True  # the last frame that showed anything could be followed
+
+    def see(self, frame: Frame, time_s: float) -> tuple[Moment | None, Refusal | None]:
+        """The moment, unless no frame has been usable yet, and why this one cannot be matched."""
+        refusal = screen_frame(frame)
+        told = None if refusal else frame.telemetry
+        if told or (refusal is Refusal.STALE_TELEMETRY and not self._fits(frame)):
+            usable = replace(frame, telemetry=told or Telemetry())
+            self._prior = make_prior(usable, self._settings, self._terrain)
+        if (prior := self._prior) is None:
+            return None, refusal
+        flow, is_key, solid = None, False, False
+        if frame.bgr is not None and refusal in (None, Refusal.STALE_TELEMETRY):
+            if self._odometry is None or self._odometry.camera != prior.camera:
+                self._odometry = Odometry(prior.camera)
+            grey = small_grey(frame.bgr)
+            if blank := screen_texture(Rectifier(grey).thumbnail()):
+                refusal = refusal or blank
+            else:
+                turned = prior.grid_from_optical if told else None
+                flow, is_key = self._odometry.step(time_s, grey, turned)
+                solid = flow is not None or self._solid
+                self._solid = flow is not None or (self._solid and not is_key)
+        moment = Moment(time_s, prior, told, flow, is_key, solid, self._settings, self._terrain)
+        return moment, refusal
+
+    def _fits(self, frame: Frame) -> bool:
+        """Whether the last prior is for this frame's camera."""
+        assert frame.bgr is not None
+        if self._prior is None:
+            return False
+        camera = self._prior.camera
+        same_size = (camera.height_px, camera.width_px) == frame.bgr.shape[:2]
+        return same_size and frame.camera in (None, camera)
