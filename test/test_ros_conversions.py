@@ -28,8 +28,9 @@ from uav_vloc.geometry.frames import wrap_deg
 from uav_vloc.geometry.geodesy import LocalGrid
 from uav_vloc.geometry.heights import Datums
 from uav_vloc.localize.types import Fix, Refusal, Telemetry
+from uav_vloc.recordings.messages import sensors
 from uav_vloc.recordings.source import Source
-from uav_vloc.ros import answers, images, sensors
+from uav_vloc.ros import answers, images
 from uav_vloc.ros.health import Health, Outcome
 from uav_vloc.ros.parameters import NodeSettings
 

@@ -62,6 +62,12 @@ def gimbal_mounting(ned_from_gimbal: NDArray, attitude_deg: tuple[float, float, 
     return ned_from_frd(*attitude_deg).T @ ned_from_gimbal @ GIMBAL_FROM_OPTICAL
 
 
+def ros_mounting(flu_from_camera: NDArray, optical: bool) -> NDArray:
+    """`frd_from_optical` from tf. A camera frame that is not optical has x along the view, z up."""
+    camera_from_optical = np.eye(3) if optical else FRD_FROM_FLU.T @ GIMBAL_FROM_OPTICAL
+    return FRD_FROM_FLU @ flu_from_camera @ camera_from_optical
+
+
 def turned_toward(start: NDArray, end: NDArray, share: float) -> NDArray:
     """The rotation that lies `share` of the shortest way from one rotation to another."""
     turn = Rotation.from_matrix(start.T @ end).as_rotvec()

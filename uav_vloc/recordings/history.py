@@ -10,6 +10,7 @@ from uav_vloc.localize.types import Telemetry
 from uav_vloc.recordings.timeline import Samples, Series, Timeline
 
 KEEP_S = 30.0  # how far images may lag telemetry
+GNSS_PERIOD_S = 1.2  # the slowest receiver's, with its jitter
 
 
 class History:
@@ -20,7 +21,7 @@ class History:
         self.velocity = Samples[NDArray](max_gap_s, KEEP_S)  # east, north, up and sigma
         self._gimbal = Samples[NDArray](max_gap_s, KEEP_S, turned_toward)
         self._gimbal_from_north = False
-        self._lat, self._lon = Series(max_gap_s, KEEP_S), Series(max_gap_s, KEEP_S, -180)
+        self._lat, self._lon = (Series(GNSS_PERIOD_S / 2, KEEP_S, low) for low in (None, -180))
         self._stores: dict[str, tuple[Timeline | Samples, ...]] = {
             "attitude": (self.attitude,),
             "height": (self.height,),
@@ -43,8 +44,8 @@ class History:
         for store in self._stores.get(name, ()):
             store.clear()
 
-    def gnss_lat_lon_deg(self, stamp_s: float) -> tuple[float, float] | None:
-        lat_deg, lon_deg = self._lat.at(stamp_s), self._lon.at(stamp_s)
+    def gnss_lat_lon_deg(self, stamp_s: float, reach_s: float) -> tuple[float, float] | None:
+        lat_deg, lon_deg = self._lat.along(stamp_s, reach_s), self._lon.along(stamp_s, reach_s)
         return None if lat_deg is None or lon_deg is None else (lat_deg, lon_deg)
 
     def with_velocity(self, telemetry: Telemetry, stamp_s: float) -> Telemetry:

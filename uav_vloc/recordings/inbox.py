@@ -10,14 +10,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from uav_vloc.errors import InputError
 from uav_vloc.geometry.camera import Camera
 from uav_vloc.geometry.heights import Datum
 from uav_vloc.localize.types import Telemetry
-from uav_vloc.recordings.history import KEEP_S, History, with_mounting
+from uav_vloc.recordings.history import GNSS_PERIOD_S, KEEP_S, History, with_mounting
+from uav_vloc.recordings.messages.transforms import Mount
 from uav_vloc.recordings.source import Fault, Source
-from uav_vloc.recordings.timeline import Timeline
+from uav_vloc.recordings.timeline import JUMP_S, Timeline
 
-JUMP_S = 0.5  # a smaller step back is only a message out of order
 OPTIONAL = ("velocity", "gimbal", "gnss")  # they are among the sources once they have been heard
 _NEEDED = ("attitude", "height", "gimbal")  # once heard, a frame without them is stale
 _FIRST_MESSAGE_S = 1.0  # after this much of images, an input never heard is not waited for
@@ -38,8 +39,15 @@ class Inbox:
     """Inputs are image, camera_info, attitude, height and OPTIONAL. Every method is thread-safe."""
 
     def __init__(
-        self, inputs: list[str], max_gap_s: float, wait_s: float, camera: Camera | None = None
+        self,
+        inputs: list[str],
+        max_gap_s: float,
+        wait_s: float,
+        camera: Camera | None = None,
+        mount: Mount | None = None,
     ) -> None:
+        """A `mount` takes the place of the gimbal, and is among the sources as `mounting`."""
+        self._mount = mount
         self._sources = {name: Source() for name in inputs if name not in OPTIONAL}
         self._max_gap_s, self._wait_s, self._camera = max_gap_s, wait_s, camera
         self._history = History(max_gap_s)
@@ -106,6 +114,21 @@ class Inbox:
             if name == "camera_info":
                 self._camera = None
 
+    def add_complaint(self, name: str, problem: str) -> None:
+        """Says why an input cannot be heard at all."""
+        with self._changed:
+            self._sources.setdefault(name, Source()).blame(Fault.UNUSABLE, problem)
+
+    def wake(self) -> None:
+        """The mount may have what a frame is waiting for."""
+        with self._changed:
+            self._changed.notify_all()
+
+    def gnss_lat_lon_deg(self, stamp_s: float) -> tuple[float, float] | None:
+        """Only between two fixes, where a job's is carried on from the last."""
+        with self._changed:
+            return self._history.gnss_lat_lon_deg(stamp_s, reach_s=0.0)
+
     def rewind(self, to_s: float) -> None:
         """Time has gone back. Forgets the inputs that have not followed it yet."""
         with self._changed:
@@ -141,9 +164,11 @@ class Inbox:
             (message, stamp_s, received_s), self._image = self._image, None
             after_jump, self._jumped = self._jumped, False
             self._changed.wait_for(
-                lambda: self._complete(stamp_s), received_s + self._wait_s - time.monotonic()
+                lambda: self._complete(message, stamp_s),
+                received_s + self._wait_s - time.monotonic(),
             )
-            telemetry, gnss = self._telemetry(stamp_s), self._history.gnss_lat_lon_deg(stamp_s)
+            telemetry = self._telemetry(message, stamp_s)
+            gnss = self._history.gnss_lat_lon_deg(stamp_s, GNSS_PERIOD_S)
             return Job(message, stamp_s, received_s, self._camera, telemetry, after_jump, gnss)
 
     def _hear(self, name: str, stamp_s: float, *values: float) -> bool:
@@ -168,7 +193,7 @@ class Inbox:
             source.blame(Fault.LATE, "late: its stamps lag the frames'")
         return True
 
-    def _complete(self, stamp_s: float) -> bool:
+    def _complete(self, message: Any, stamp_s: float) -> bool:
         starting = time.monotonic() < self._first_image_s + _FIRST_MESSAGE_S
         for name, source in self._sources.items():
             if name not in _NEEDED and not (name == "camera_info" and self._info_due):
@@ -178,9 +203,9 @@ class Inbox:
             expected = starting or source.count > 0
             if expected and (source.stamp_s is None or source.stamp_s < needed_s):
                 return False
-        return True
+        return self._mount is None or self._mount.has_reached(message, stamp_s)
 
-    def _telemetry(self, stamp_s: float) -> Telemetry:
+    def _telemetry(self, message: Any, stamp_s: float) -> Telemetry:
         history = self._history
         attitude = self._at("attitude", history.attitude, stamp_s)
         height = self._at("height", history.height, stamp_s)
@@ -190,16 +215,26 @@ class Inbox:
             height_datum=height.height_datum,
             stale=attitude.stale or height.stale,
         )
-        if "gimbal" in self._sources:
+        if self._mount:
+            telemetry = with_mounting(telemetry, self._mounting(self._mount, message, stamp_s))
+        elif "gimbal" in self._sources:
             telemetry = with_mounting(telemetry, history.gimbal_mounting(attitude, stamp_s))
         for name in _NEEDED:
             source = self._sources.get(name)
             if source and source.stamp_s is not None and source.fault is None:
                 if source.stamp_s < stamp_s - self._max_gap_s:
-                    source.blame(Fault.SILENT, "silent: nothing near the frames' stamps")
+                    source.blame(Fault.SILENT, "silent since before the frame")
                 elif source.stamp_s > stamp_s + KEEP_S:
                     source.blame(Fault.EARLY, "early: its stamps are on another clock")
         return telemetry
+
+    def _mounting(self, mount: Mount, message: Any, stamp_s: float) -> NDArray | None:
+        self._hear("mounting", stamp_s)
+        try:
+            return mount.frd_from_optical(message, stamp_s)
+        except InputError as error:
+            self._sources["mounting"].blame(Fault.UNUSABLE, str(error))
+            return None
 
     def _at(self, name: str, timeline: Timeline, stamp_s: float) -> Telemetry:
         telemetry = timeline.at(stamp_s)

@@ -8,6 +8,7 @@ from typing import Any, Generic, TypeVar
 from uav_vloc.geometry.heights import Datum
 from uav_vloc.localize.types import Telemetry
 
+JUMP_S = 0.5  # a smaller step back is only a message out of order
 _Value = TypeVar("_Value")
 
 
@@ -60,6 +61,26 @@ class Samples(Generic[_Value]):
         if len(values) == 1 or not min(ages_s) or sum(ages_s) > 2 * self._max_gap_s:
             return values[ages_s.index(min(ages_s))]
         return self._between(values[0], values[1], ages_s[0] / sum(ages_s))
+
+    def along(self, time_s: float, reach_s: float) -> _Value | None:
+        """For what moves too fast to hold a sample: on the line through two in a row.
+
+        They are at most twice the gap apart. The line runs on for `reach_s` after the second.
+        """
+        end = bisect_left(self._times_s, time_s)
+        if end < len(self) and self._times_s[end] == time_s:
+            return self._values[end]
+        end = min(end, len(self) - 1)
+        if end < 1:
+            return None
+        start_s, end_s = self._times_s[end - 1 : end + 1]
+        if end_s - start_s > 2 * self._max_gap_s or time_s > end_s + reach_s:
+            return None
+        share = (time_s - start_s) / (end_s - start_s)
+        return self._between(self._values[end - 1], self._values[end], share)
+
+    def newest_s(self) -> float:
+        return self._times_s[-1] if self._times_s else -math.inf
 
 
 class Series(Samples[float]):

@@ -6,6 +6,30 @@ from pydantic import Field
 
 from uav_vloc.settings import Settings
 
+IMAGE, COMPRESSED_IMAGE = "sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage"
+CAMERA_INFO, IMU = "sensor_msgs/msg/CameraInfo", "sensor_msgs/msg/Imu"
+RANGE, NAVSATFIX = "sensor_msgs/msg/Range", "sensor_msgs/msg/NavSatFix"
+POSE, ODOMETRY = "geometry_msgs/msg/PoseStamped", "nav_msgs/msg/Odometry"
+FLOAT64, TWIST = "std_msgs/msg/Float64", "geometry_msgs/msg/TwistStamped"
+TF = "tf2_msgs/msg/TFMessage"
+_TYPES = {  # the usual one first
+    "image": (IMAGE, COMPRESSED_IMAGE),
+    "camera_info": (CAMERA_INFO,),
+    "attitude": (IMU, POSE, ODOMETRY),
+    "height": (RANGE, FLOAT64, NAVSATFIX, POSE, ODOMETRY),
+    "velocity": (TWIST, "geometry_msgs/msg/TwistWithCovarianceStamped", ODOMETRY),
+    "gnss": (NAVSATFIX,),
+}
+_NAMED_TYPES = {
+    "imu": IMU,
+    "pose": POSE,
+    "odometry": ODOMETRY,
+    "range": RANGE,
+    "slant_range": RANGE,
+    "float64": FLOAT64,
+    "navsatfix": NAVSATFIX,
+}
+
 
 class TopicSettings(Settings):
     # true: read CompressedImage from image/compressed, not Image from image.
@@ -45,3 +69,21 @@ class TopicSettings(Settings):
     telemetry_wait_s: float = Field(default=0.1, ge=0, le=2)
     # Standard deviation of the topic `velocity`, where its messages state none.
     velocity_sigma_m_s: float = Field(default=0.5, gt=0, le=100)
+
+    def types(self, name: str) -> tuple[str, ...]:
+        """The message types that an input may have; none if it does not come from a topic."""
+        source = {"attitude": self.attitude_source, "height": self.height_source}.get(name, "auto")
+        if source == "auto":
+            return () if name == "camera_info" and self.camera_file else _TYPES[name]
+        return (_NAMED_TYPES[source],) if source in _NAMED_TYPES else ()
+
+
+class BagSettings(TopicSettings):
+    """A bag's topics. Empty: it is looked for. none: go without."""
+
+    image_topic: str = ""
+    camera_info_topic: str = ""
+    attitude_topic: str = ""
+    height_topic: str = ""
+    velocity_topic: str = ""
+    gnss_topic: str = ""

@@ -1,62 +1,58 @@
 """The subscriptions that fill an Inbox."""
 
 from collections.abc import Callable
-from pathlib import Path
+from functools import partial
 from typing import Any
 
 from rclpy.node import Node
-from rclpy.qos import QoSProfile, ReliabilityPolicy
+from rclpy.qos import DurabilityPolicy, QoSProfile
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image
 
 from uav_vloc.errors import InputError
-from uav_vloc.geometry.heights import Datum
-from uav_vloc.recordings.calibration import read_camera
-from uav_vloc.recordings.inbox import JUMP_S, Inbox
-from uav_vloc.ros import sensors
-from uav_vloc.ros.listener import Listener
-from uav_vloc.ros.parameters import NodeSettings
+from uav_vloc.recordings.messages.reception import Reception
+from uav_vloc.recordings.timeline import JUMP_S
+from uav_vloc.recordings.topics import TopicSettings
+from uav_vloc.ros.listener import TELEMETRY_QOS, Listener, TelemetryListener
 
-# Never reliable: a large image from the same process, such as a bag player, can overwrite a sample
-# in shared memory, and all later ones would then wait up to 3 s for it to be sent again.
-_TELEMETRY_QOS = QoSProfile(depth=100, reliability=ReliabilityPolicy.BEST_EFFORT)
+_TF_STATIC_QOS = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 
 
-class Inputs:
-    def __init__(self, node: Node, settings: NodeSettings) -> None:
-        self._node, self._settings = node, settings
+class Inputs(Reception):
+    def __init__(self, node: Node, settings: TopicSettings) -> None:
+        super().__init__(settings)
+        self._node = node
         self._clock_s = self.now_s()
-        self._listeners: list[Listener] = []
-        camera_file = settings.camera_file
-        wanted = {
-            "image": True,
-            "camera_info": not camera_file,
-            "attitude": settings.attitude_source != "none",
-            "height": settings.height_source != "none",
-        }
-        self.inbox = Inbox(
-            [name for name in wanted if wanted[name]],
-            settings.max_telemetry_gap_s,
-            settings.telemetry_wait_s,
-            read_camera(Path(camera_file).expanduser()) if camera_file else None,
-        )
+        self._listeners: list[Listener | TelemetryListener] = []
+        self._hears_tf = False
+        if settings.mounting_source != "parameters":
+            self.listen_to_tf()
 
     def subscribe(self) -> None:
         node, settings = self._node, self._settings
         if not settings.camera_file:
-            hear = self._hearing("camera_info", self._on_camera_info)
+            hear = self._hearing("camera_info")
             listener = Listener(node, CameraInfo, "camera_info", hear, maybe_latched=True)
             self._listeners.append(listener)
-        if kind := sensors.ATTITUDE_TYPES.get(settings.attitude_source):
-            hear = self._hearing("attitude", self._on_attitude)
-            node.create_subscription(kind, settings.attitude_source, hear, _TELEMETRY_QOS)
-        if settings.height_source != "none":
-            kind, usual = sensors.HEIGHT_TYPES[settings.height_source]
-            self._datum = usual if settings.height_datum == "auto" else Datum(settings.height_datum)
-            hear = self._hearing("height", self._on_height)
-            node.create_subscription(kind, "height", hear, _TELEMETRY_QOS)
+        attitude_topic = "imu" if settings.attitude_source == "auto" else settings.attitude_source
+        for name in ("attitude", "height", "velocity", "gnss"):
+            if types := settings.types(name):
+                topic = attitude_topic if name == "attitude" else name
+                hear, complain = self._hearing(name), partial(self.inbox.add_complaint, name)
+                self._listeners.append(TelemetryListener(node, types, topic, hear, complain))
         kind = CompressedImage if settings.compressed else Image
-        hear = self._hearing("image", self.inbox.add_image)
-        self._listeners.append(Listener(node, kind, self._image_topic(), hear))
+        self._listeners.append(Listener(node, kind, self._image_topic(), self._hearing("image")))
+
+    def listen_to_tf(self) -> None:
+        """Fills `transforms` from now on. It is asked for, because /tf can be very busy."""
+        if self._hears_tf:
+            return
+        try:
+            from tf2_msgs.msg import TFMessage
+        except ImportError as error:
+            raise InputError(f"reading tf needs the ROS package tf2_msgs: {error}") from error
+        for name, qos in (("tf", TELEMETRY_QOS), ("tf_static", _TF_STATIC_QOS)):
+            self._node.create_subscription(TFMessage, f"/{name}", self._hearing(name), qos)
+        self._hears_tf = True
 
     def poll(self) -> None:
         """Follows publishers that come and go, and a clock that jumps back."""
@@ -77,24 +73,5 @@ class Inputs:
         remapped = resolve(topic) != resolve(topic, only_expand=True)
         return topic if remapped else resolve("image") + "/compressed"
 
-    def _hearing(self, name: str, add: Callable[[float, Any], None]) -> Callable[[Any], None]:
-        def on_message(message: Any) -> None:
-            header = getattr(message, "header", None)  # Float64 has none
-            stamp_s = header.stamp.sec + header.stamp.nanosec / 1e9 if header else self.now_s()
-            try:
-                add(stamp_s, message)
-            except InputError as error:
-                self.inbox.add_unusable(name, stamp_s, str(error))
-
-        return on_message
-
-    def _on_camera_info(self, stamp_s: float, message: CameraInfo) -> None:
-        self.inbox.add_camera(stamp_s, sensors.camera(message))
-
-    def _on_attitude(self, stamp_s: float, message: Any) -> None:
-        roll_deg, pitch_deg, yaw_deg = sensors.attitude_deg(message)
-        yaw_deg = (yaw_deg + self._settings.yaw_offset_deg) % 360
-        self.inbox.add_attitude(stamp_s, roll_deg, pitch_deg, yaw_deg)
-
-    def _on_height(self, stamp_s: float, message: Any) -> None:
-        self.inbox.add_height(stamp_s, sensors.height_m(message), self._datum)
+    def _hearing(self, name: str) -> Callable[[Any], None]:
+        return lambda message: self.hear(name, message, self.now_s())
