@@ -12,6 +12,8 @@ class AutopilotSettings(BaseModel):
     autopilot_send: bool = True
     # Take the autopilot's velocity, which carries the pose while the camera sees nothing.
     autopilot_velocity: bool = True
+    # Take the attitude of its gimbal, if one reports. false if the camera is not on that gimbal.
+    autopilot_gimbal: bool = True
     # auto: the range finder while it is steady, else the barometer. barometer: never the former.
     autopilot_height: Literal["auto", "barometer"] = "auto"
 
@@ -34,6 +36,6 @@ class AutopilotSettings(BaseModel):
     # Which of ArduPilot's receivers this is: 1 for GPS1_TYPE = 14, 2 for GPS2_TYPE = 14.
     ardupilot_gps: int = Field(default=2, ge=1, le=2)
     # Must equal that receiver's GPSn_DELAY_MS. Each position sent is this old.
-    ardupilot_gps_delay_ms: int = Field(default=100, ge=1, le=250)
+    ardupilot_gps_delay_ms: int = Field(default=200, ge=1, le=250)
     # The count claimed. EKF3 wants 6; more than real GNSS has would displace it.
     ardupilot_satellites: int = Field(default=6, ge=6, le=40)
