@@ -1,46 +1,40 @@
-"""Time from publishing a frame to hearing its fix, beside Localizer.locate on the same frames.
+"""How many poses the node gives for 1080p at 30 Hz from another process, and how late.
 
-    python benchmarks/node_latency.py [--frames 30]
+    python benchmarks/node_latency.py [--seconds 15] [--only raw-large]
 
-It flies the demo's synthetic flight, one frame at a time, over reliable topics in a namespace of
-its own. FASTRTPS_DEFAULT_PROFILES_FILE applies to both ends.
+A smooth synthetic flight is rendered and serialised first (190 MB a second, on disk and in memory).
+The tests' rig then publishes each message at its stamp, in a network namespace of its own.
 """
 
-import array
 import os
-import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
 import click
 import cv2
 import numpy as np
-import rclpy
-from geometry_msgs.msg import Quaternion
-from rclpy.node import Node
-from rclpy.time import Time
-from scipy.spatial.transform import Rotation
-from sensor_msgs.msg import CompressedImage, Image, Imu, NavSatFix, NavSatStatus, Range
-from std_msgs.msg import Header
+from nav_msgs.msg import Odometry
+from rclpy.serialization import deserialize_message, serialize_message
+from sensor_msgs.msg import CameraInfo, CompressedImage, Image, Imu, Range
 
 from uav_vloc.geometry.camera import Camera
-from uav_vloc.geometry.frames import enu_from_flu
-from uav_vloc.localize.localizer import Localizer
-from uav_vloc.localize.types import Fix, Frame
-from uav_vloc.recordings.calibration import write_camera
-from uav_vloc.recordings.demo import demo_flight
-from uav_vloc.recordings.open import open_recording
-from uav_vloc.ros.images import image_message
-from uav_vloc.settings import Settings
+from uav_vloc.localize.types import Frame
+from uav_vloc.sim.circuit import Circuit
+from uav_vloc.sim.demo import demo_ground
 
-SIZES_PX = ((960, 720), (3840, 2160))
-LOST_AFTER_S = 10.0
-TELEMETRY_LEAD_S = 0.05  # a camera's frames come later than their telemetry
+sys.path.append(str(Path(__file__).resolve().parents[1] / "test"))
+
+import ros_messages as make
+from ros_rig import ROOMY, isolated_peer
+
+FLIGHT = Circuit((0.0, 0.0), (200.0, 130.0), height_m=110.0)
+SIZE_PX = (1920, 1080)
+CAMERA_HZ, IMU_HZ, HEIGHT_HZ = 30, 50, 10
+START_S, WARM_UP_S = 100.0, 3.0
+CASES = ("raw-large", "raw-default", "jpeg-large", "jpeg-default")
 
 
 def resized(frame: Frame, width_px: int, height_px: int) -> Frame:
@@ -55,91 +49,105 @@ def resized(frame: Frame, width_px: int, height_px: int) -> Frame:
     return replace(frame, bgr=bgr[top : top + height_px], camera=camera)
 
 
-def messages(frame: Frame, compressed: bool) -> tuple[Imu, Range, Image | CompressedImage]:
-    header, told = Header(stamp=Time(seconds=1 + frame.time_s).to_msg()), frame.telemetry
-    rotation = Rotation.from_matrix(enu_from_flu(told.roll_deg, told.pitch_deg, told.yaw_deg))
-    x, y, z, w = rotation.as_quat().tolist()
-    if compressed:
-        jpeg = array.array("B", cv2.imencode(".jpg", frame.bgr)[1].tobytes())
-        image = CompressedImage(header=header, format="jpeg", data=jpeg)
-    else:
-        image = image_message(frame.bgr, header)
-    imu = Imu(header=header, orientation=Quaternion(x=x, y=y, z=z, w=w))
-    return imu, Range(header=header, range=float(told.height_m)), image
+def stamps_s(rate_hz: int, seconds: float) -> np.ndarray:
+    return START_S + np.arange(round((WARM_UP_S + seconds) * rate_hz)) / rate_hz
 
 
-@contextmanager
-def node_process(folder: Path, compressed: bool) -> Iterator[Callable[[Frame], tuple[float, bool]]]:
-    """Yields a function that sends a frame, and gives its latency and whether it was fixed."""
-    namespace = f"/node_latency_{os.getpid()}"
-    command = [sys.executable, "-m", "uav_vloc.ros.localizer_node", "--ros-args"]
-    command += ["--log-level", "error", "-r", f"__ns:={namespace}"]
-    command += ["-r", "/diagnostics:=diagnostics", "-p", f"compressed:={compressed}"]
-    command += ["-p", f"map:={folder / 'map.tif'}", "-p", f"camera_file:={folder / 'sized.yaml'}"]
-    peer, fixes = Node("peer", namespace=namespace), {}
-    peer.create_subscription(
-        NavSatFix, "localizer/fix", lambda fix: fixes.update({str(fix.header.stamp): fix}), 10
-    )
-    image = (CompressedImage, "image/compressed") if compressed else (Image, "image")
-    publishers = [peer.create_publisher(*t, 5) for t in ((Imu, "imu"), (Range, "height"), image)]
-
-    def send(frame: Frame) -> tuple[float, bool]:
-        *telemetry, picture = messages(frame, compressed)
-        for publisher, message in zip(publishers, telemetry, strict=False):
-            publisher.publish(message)
-        time.sleep(TELEMETRY_LEAD_S)
-        stamp, start_s = str(picture.header.stamp), time.perf_counter()
-        publishers[-1].publish(picture)
-        while stamp not in fixes and time.perf_counter() < start_s + LOST_AFTER_S:
-            rclpy.spin_once(peer, timeout_sec=0.1)
-        fixed = stamp in fixes and fixes[stamp].status.status == NavSatStatus.STATUS_FIX
-        return time.perf_counter() - start_s, fixed
-
-    with subprocess.Popen(command) as process:
-        try:
-            while not all(publisher.get_subscription_count() for publisher in publishers):
-                if process.poll() is not None:
-                    raise click.ClickException("localizer_node did not start")
-                time.sleep(0.1)
-            yield send
-        finally:
-            process.terminate()
-            peer.destroy_node()
+def render(folder: Path, seconds: float) -> None:
+    """Writes the map, and each frame's messages that are not in the folder yet."""
+    if not (folder / "map.tif").exists():
+        demo_ground(year=0).write(folder / "map.tif")
+    due_s = [t for t in stamps_s(CAMERA_HZ, seconds) if not (folder / f"{t:.3f}.raw").exists()]
+    for frame, _ in FLIGHT.frames(demo_ground(year=1), np.array(due_s)) if due_s else ():
+        large, time_s = resized(frame, *SIZE_PX), frame.time_s
+        for suffix, message in (
+            ("info", make.camera_info(time_s, large.camera)),
+            ("jpeg", make.compressed(time_s, large.bgr)),
+            ("raw", make.image(time_s, large.bgr)),
+        ):
+            (folder / f"{time_s:.3f}.{suffix}").write_bytes(serialize_message(message))
 
 
-def compare(folder: Path, frames: list[Frame], size_px: tuple[int, int], compressed: bool) -> str:
-    """The two take turns frame by frame, so that a change in the machine's load falls on both."""
-    localizer = Localizer.open(folder / "map.tif", Settings())
-    write_camera(folder / "sized.yaml", resized(frames[0], *size_px).camera)
+def schedule(folder: Path, seconds: float, topic: str, form: str) -> list[tuple]:
+    """Telemetry has rates of its own, and is off by 3 degrees in heading and 4% in height."""
+    rows: list[tuple] = []
+    for time_s in stamps_s(IMU_HZ, seconds + 0.2).tolist():
+        roll_deg, pitch_deg, yaw_deg = FLIGHT.attitude_deg(time_s)
+        imu = make.imu(time_s, roll_deg, pitch_deg, yaw_deg + 3)
+        rows.append((time_s, "imu", serialize_message(imu)))
+    for time_s in stamps_s(HEIGHT_HZ, seconds + 0.2).tolist():
+        height = make.height(time_s, 1.04 * FLIGHT.position_m(time_s)[2])
+        rows.append((time_s, "height", serialize_message(height)))
+    for time_s in stamps_s(CAMERA_HZ, seconds).tolist():
+        rows.append((time_s, "camera_info", folder / f"{time_s:.3f}.info"))
+        rows.append((time_s, topic, folder / f"{time_s:.3f}.{form}"))
+    return sorted(rows, key=lambda row: row[0])
+
+
+def cpu_s(pid: int) -> float:
+    user, system = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:13]
+    return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
+
+
+def measure(folder: Path, seconds: float, case: str, parameters: tuple[str, ...]) -> str:
+    form, transport = case.split("-")
+    topic, kind = ("image", Image) if form == "raw" else ("image/compressed", CompressedImage)
+    profile = ROOMY if transport == "large" else {}
+    given = (f"map:={folder / 'map.tif'}", f"compressed:={form == 'jpeg'}", *parameters)
+    with isolated_peer(folder, ROS_PYTHON_CHECK_FIELDS="0", **profile) as peer:
+        peer.start(*(word for parameter in given for word in ("-p", parameter)))
+        peer.listen("localizer/odometry", Odometry, raw=True)
+        kinds = {"imu": Imu, "height": Range, "camera_info": CameraInfo, topic: kind}
+        for name in kinds:
+            peer.advertise(name, kinds[name], {"depth": 5})
+        peer.wait_for_subscribers()
+        used_s = -cpu_s(peer.pid())
+        zero_s = peer.play(schedule(folder, seconds, topic, form))
+        used_s += cpu_s(peer.pid())
+        time.sleep(1)
+        heard = zip(peer.heard("odometry"), peer.heard_s("odometry"), strict=False)
+
     rows = []
-    with node_process(folder, compressed) as send:
-        for frame in (resized(frame, *size_px) for frame in frames):
-            start_s = time.perf_counter()
-            fixed = isinstance(localizer.locate(frame), Fix)
-            rows.append((time.perf_counter() - start_s, fixed, *send(frame)))
-    api_s, api_fixed, node_s, node_fixed = np.array(rows[1:]).T  # the first frame warms up
-    cells = [f"{size_px[0]} x {size_px[1]}", "JPEG" if compressed else "bgr8"]
-    for times_s, fixes in ((api_s, api_fixed), (node_s, node_fixed)):
-        median_ms, slow_ms = 1000 * np.percentile(times_s, (50, 95))
-        cells += [f"{median_ms:.0f} / {slow_ms:.0f}", f"{fixes.mean():.0%}"]
+    for raw, heard_s in heard:
+        pose = deserialize_message(raw, Odometry)
+        time_s, at = pose.header.stamp.sec + pose.header.stamp.nanosec / 1e9, pose.pose.pose
+        # The map's grid is centred on the raster, as the flight's is.
+        error_m = np.hypot(*(FLIGHT.position_m(time_s)[:2] - (at.position.x, at.position.y)))
+        if time_s >= START_S + WARM_UP_S:
+            rows.append((1000 * (heard_s - zero_s - time_s), error_m))
+    late_ms, errors_m = np.array(rows or [(np.nan, np.nan)]).T
+    cells = [
+        "bgr8" if form == "raw" else "JPEG",
+        transport,
+        f"{len(rows) / seconds:.1f}",
+        "{:.0f} / {:.0f}".format(*np.percentile(late_ms, (50, 95))),
+        f"{np.sum(late_ms <= 100) / (seconds * CAMERA_HZ):.0%}",
+        f"{1000 * used_s / len(stamps_s(CAMERA_HZ, seconds)):.0f}",
+        f"{np.sqrt(np.mean(errors_m**2)):.1f}",
+    ]
     return f"| {' | '.join(cells)} |"
 
 
 @click.command(help=__doc__)
-@click.option("--frames", "count", default=30, type=click.IntRange(1))
-def main(count: int) -> None:
-    os.environ.setdefault("ROS_AUTOMATIC_DISCOVERY_RANGE", "LOCALHOST")
-    rclpy.init(args=[])
+@click.option("--seconds", default=15, type=click.IntRange(1), help="Measured, after 3 to warm up.")
+@click.option("--only", multiple=True, default=CASES, type=click.Choice(CASES))
+@click.option("-p", "parameters", multiple=True, help="A parameter of the node, as NAME:=VALUE.")
+@click.option(
+    "--keep",
+    type=click.Path(exists=True, file_okay=False, resolve_path=True, path_type=Path),
+    help="A folder that keeps the rendered flight between runs.",
+)
+def main(seconds: int, only: tuple[str, ...], parameters: tuple[str, ...], keep: Path) -> None:
     with tempfile.TemporaryDirectory() as temporary:
-        folder = Path(temporary)
-        demo_flight(folder, count + 1)
-        frames = list(open_recording(folder, Settings()).frames())
-        print("| Frame | Sent as | `locate`, ms | Fixed | Publish to fix, ms | Fixed |")
-        print("|---|---|---|---|---|---|")
-        for size_px in SIZES_PX:
-            for compressed in (False, True):
-                print(compare(folder, frames, size_px, compressed), flush=True)
-    rclpy.shutdown()
+        folder = keep or Path(temporary)
+        render(folder, seconds)
+        print(f"{len(os.sched_getaffinity(0))} cores, load {os.getloadavg()[0]:.1f}")
+        print(
+            "| Sent as | Transport | Poses a second | Stamp to pose, ms | Frames posed in 100 ms "
+            "| CPU a frame, ms | RMSE, m |\n|---|---|---|---|---|---|---|"
+        )
+        for case in only:
+            print(measure(folder, seconds, case, parameters), flush=True)
 
 
 if __name__ == "__main__":

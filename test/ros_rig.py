@@ -4,6 +4,8 @@ pytest's own process never joins a ROS graph: it calls the peer's methods over a
 """
 
 import os
+import pkgutil
+import shutil
 import subprocess
 import sys
 import threading
@@ -19,10 +21,17 @@ from nav_msgs.msg import Odometry
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from sensor_msgs.msg import NavSatFix
+from std_srvs.srv import Trigger
 
 NODE = (sys.executable, "-m", "uav_vloc.ros.localizer_node")
 _PREPARE = 'ip link set lo up && mount -t tmpfs tmpfs /dev/shm && exec "$@"'
 ISOLATED = ("unshare", "--map-root-user", "--net", "--mount", "sh", "-c", _PREPARE, "sh")
+# On the default transport a busy machine loses messages that are sent beside a raw frame.
+ROOMY = {
+    "FASTRTPS_DEFAULT_PROFILES_FILE": str(
+        Path(__file__).resolve().parents[1] / "config/fastdds_large_images.xml"
+    )
+}
 RELIABLE = {"depth": 100}
 BEST_EFFORT = {"depth": 100, "reliability": ReliabilityPolicy.BEST_EFFORT}
 LATCHED = {"depth": 1, "durability": DurabilityPolicy.TRANSIENT_LOCAL}
@@ -37,7 +46,8 @@ class Peer:
         self._node = rclpy.create_node("peer")
         self._executor = SingleThreadedExecutor()
         self._executor.add_node(self._node)
-        self._publishers, self._heard = {}, defaultdict(list)
+        self._publishers, self._clients = {}, {}
+        self._heard, self._heard_s = defaultdict(list), defaultdict(list)
         self._process, self._log = None, Path(os.environ["ROS_LOG_DIR"]) / "node.txt"
         threading.Thread(target=self._executor.spin, daemon=True).start()
 
@@ -54,22 +64,48 @@ class Peer:
         self.listen("/diagnostics", DiagnosticArray)
         self._wait(lambda: self._heard["diagnostics"], "diagnostics")
 
-    def listen(self, topic, kind, qos=RELIABLE):
+    def listen(self, topic, kind, qos=RELIABLE, raw=False):
         """What is heard is filed under the last part of the topic's name."""
-        heard = self._heard[topic.rpartition("/")[2]]
-        self._node.create_subscription(
-            kind, topic, lambda message: heard.append(message), QoSProfile(**qos)
-        )
+        name = topic.rpartition("/")[2]
+
+        def hear(message):
+            self._heard_s[name].append(time.monotonic())
+            self._heard[name].append(message)
+
+        self._node.create_subscription(_class(kind), topic, hear, QoSProfile(**qos), raw=raw)
         self._wait(lambda: self._node.count_publishers(topic), f"a publisher of {topic}")
 
     def advertise(self, topic, kind, qos=RELIABLE):
         if topic in self._publishers:
             self._node.destroy_publisher(self._publishers[topic])
-        self._publishers[topic] = self._node.create_publisher(kind, topic, QoSProfile(**qos))
+        self._publishers[topic] = self._node.create_publisher(
+            _class(kind), topic, QoSProfile(**qos)
+        )
 
     def publish(self, messages):
         for topic, message in messages:
             self._publishers[topic].publish(message)
+
+    def play(self, schedule):
+        """Publishes each (time_s, topic, message) on time; a Path holds a serialised message.
+
+        Returns when time 0 was, on the monotonic clock.
+        """
+        loaded = [(*head, m.read_bytes() if isinstance(m, Path) else m) for *head, m in schedule]
+        zero_s = time.monotonic() - loaded[0][0]
+        for time_s, topic, message in loaded:
+            time.sleep(max(0, zero_s + time_s - time.monotonic()))
+            self._publishers[topic].publish(message)
+        return zero_s
+
+    def trigger(self, service):
+        if service not in self._clients:
+            self._clients[service] = self._node.create_client(Trigger, service)
+        client = self._clients[service]
+        self._wait(client.service_is_ready, service)
+        reply = client.call_async(Trigger.Request())
+        self._wait(reply.done, f"a reply from {service}")
+        return reply.result()
 
     def wait_for_subscribers(self):
         for topic, publisher in self._publishers.items():
@@ -79,8 +115,18 @@ class Peer:
         offers = self._node.get_subscriptions_info_by_topic(topic)
         return [info.qos_profile.reliability for info in offers] == [ReliabilityPolicy.RELIABLE]
 
-    def heard(self, name):
-        return list(self._heard[name])
+    def publisher_count(self, topic):
+        return self._node.count_publishers(topic)
+
+    def heard(self, name, skip=0):
+        return self._heard[name][skip:]
+
+    def heard_s(self, name):
+        """When each message came, on the monotonic clock."""
+        return list(self._heard_s[name])
+
+    def pid(self):
+        return self._process.pid
 
     def finish(self, *signals):
         """Sends the node these signals. Returns its exit status and all that it printed."""
@@ -103,6 +149,11 @@ class Peer:
         wait_for(self, condition, what)
 
 
+def _class(kind):
+    """A message type that only the peer can import is named, as in "tf2_msgs.msg:TFMessage"."""
+    return pkgutil.resolve_name(kind) if isinstance(kind, str) else kind
+
+
 def wait_for(peer, condition, what):
     """The first true value that `condition` returns."""
     deadline_s = time.monotonic() + _PATIENCE_S
@@ -111,6 +162,27 @@ def wait_for(peer, condition, what):
         assert time.monotonic() < deadline_s, f"no sign of {what}:\n{peer.printed()}"
         time.sleep(0.03)
     return value
+
+
+def report(peer, **wanted):
+    """The next diagnostics with these values, as a dict that also holds level and message."""
+    seen = len(peer.heard_s("diagnostics"))
+
+    def find():
+        reports = map(values_of, peer.heard("diagnostics", seen))
+        return next((values for values in reports if wanted.items() <= values.items()), None)
+
+    return wait_for(peer, find, f"diagnostics with {wanted}")
+
+
+def values_of(diagnostic_array):
+    (status,) = diagnostic_array.status
+    values = {pair.key: pair.value for pair in status.values}
+    return values | {"level": status.level, "message": status.message}
+
+
+def can_isolate():
+    return shutil.which("unshare") and not subprocess.run([*ISOLATED, "true"]).returncode
 
 
 class _RemotePeer:

@@ -2,13 +2,10 @@
 
 import math
 import os
-import re
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import pytest
-import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -16,7 +13,6 @@ if not os.environ.get("CI"):
     pytest.importorskip("rclpy")
 
 import ros_messages as make
-from diagnostic_msgs.msg import DiagnosticStatus
 from geometry_msgs.msg import PoseStamped, Quaternion
 from nav_msgs.msg import Odometry
 from sensor_msgs.msg import CompressedImage, Image, Imu, NavSatFix, NavSatStatus, Range
@@ -29,10 +25,7 @@ from uav_vloc.geometry.geodesy import LocalGrid
 from uav_vloc.geometry.heights import Datums
 from uav_vloc.localize.types import Fix, Refusal, Telemetry
 from uav_vloc.recordings.messages import sensors
-from uav_vloc.recordings.source import Source
 from uav_vloc.ros import answers, images
-from uav_vloc.ros.health import Health, Outcome
-from uav_vloc.ros.parameters import NodeSettings
 
 ROOT_HALF, SIN_15, COS_15 = 0.70710678, 0.25881905, 0.96592583
 # Roll, pitch, yaw, and ROS's x, y, z, w. At no rotation the nose is east and the left wing north.
@@ -246,24 +239,3 @@ def test_any_image_gives_pixels_or_a_reason(encoding, height, width, step, spare
             assert images.bgr_from(message).shape == (height, width, 3)
         except InputError as error:
             assert "\n" not in str(error)
-
-
-def test_health_notices_images_lost_in_transport():
-    health = Health("node", "cpu", silent_after_s=1e6)
-    health.record(Outcome(0.05, 0.08))
-    status = health.status({"image": Source(count=30), "camera_info": Source(count=30)})
-    assert (status.level, status.message) == (DiagnosticStatus.OK, "fix")
-    status = health.status({"image": Source(count=31), "camera_info": Source(count=90)})
-    assert status.level == DiagnosticStatus.WARN and "lost in transport" in status.message
-
-
-def test_the_parameter_file_lists_every_setting_at_its_default():
-    text = (Path(__file__).parents[1] / "config/localizer.yaml").read_text()
-    listed = yaml.safe_load(text)["/**"]["ros__parameters"]
-    defaults = dict(NodeSettings())
-    assert listed == {name: value for name, value in defaults.items() if value is not None}
-    assert all(type(value) is type(defaults[name]) for name, value in listed.items())
-    # ROS has no null, so a setting that is unknown by default stands as a comment.
-    examples = dict(re.findall(r"^ *# (\w+): (-?[\d.]+)$", text, re.MULTILINE))
-    assert examples.keys() == defaults.keys() - listed.keys()
-    NodeSettings.parse(examples, "examples")

@@ -19,7 +19,16 @@ if not os.environ.get("CI"):
 import ros_messages as make
 from diagnostic_msgs.msg import DiagnosticStatus
 from geometry_msgs.msg import PoseStamped, Quaternion
-from ros_rig import BEST_EFFORT, ISOLATED, LATCHED, RELIABLE, isolated_peer, wait_for
+from ros_rig import (
+    BEST_EFFORT,
+    LATCHED,
+    RELIABLE,
+    ROOMY,
+    can_isolate,
+    isolated_peer,
+    report,
+    wait_for,
+)
 from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image, Imu, NavSatFix, NavSatStatus, Range
 from std_msgs.msg import Float64
@@ -33,8 +42,6 @@ ROOT = Path(__file__).parents[1]
 CONTRACT = {"image": Image, "camera_info": CameraInfo, "imu": Imu, "height": Range}
 CLOSE_M = 3.0
 PATIENT = ("-p", "telemetry_wait_s:=2.0")  # a busy machine delivers topics out of step
-# On the default transport a busy machine loses messages that are sent beside a raw frame.
-ROOMY = {"FASTRTPS_DEFAULT_PROFILES_FILE": str(ROOT / "config/fastdds_large_images.xml")}
 BLANK = np.full((48, 64, 3), 128, np.uint8)
 _STAMPS_S = itertools.count(1000.123456789, 10)
 
@@ -45,7 +52,7 @@ def unavailable(reason):
 
 @pytest.fixture(scope="module", autouse=True)
 def _isolation():
-    if not shutil.which("unshare") or subprocess.run([*ISOLATED, "true"]).returncode:
+    if not can_isolate():
         unavailable("needs `unshare`, `ip` and leave to make a network namespace")
 
 
@@ -58,13 +65,20 @@ def views(flight):
 
 
 @pytest.fixture(scope="module")
-def robot(flight, views, tmp_path_factory):
+def running(flight, views, tmp_path_factory):
     """A node that stays up from test to test, with reliable publishers on its usual topics."""
     with isolated_peer(tmp_path_factory.mktemp("ros"), **ROOMY) as peer:
         peer.start("-p", f"map:={flight / 'map.tif'}", *PATIENT)
         peer.connect()
         switch_publishers(peer, RELIABLE, views[0][0])
         yield peer
+
+
+@pytest.fixture
+def robot(running):
+    """That node, with no pose to carry on from."""
+    assert running.trigger("localizer/reset").success
+    return running
 
 
 @pytest.fixture
@@ -128,21 +142,6 @@ def answer_despite_loss(peer, messages, stamp_s):
     return answer(peer, stamp_s)
 
 
-def report(peer, **wanted):
-    """The next diagnostics with these values, as a dict that also holds level and message."""
-    seen = len(peer.heard("diagnostics"))
-
-    def find():
-        for message in peer.heard("diagnostics")[seen:]:
-            (status,) = message.status
-            values = {pair.key: pair.value for pair in status.values}
-            if wanted.items() <= values.items():
-                return values | {"level": status.level, "message": status.message}
-        return None
-
-    return wait_for(peer, find, f"diagnostics with {wanted}")
-
-
 def error_m(fix, truth):
     assert fix.status.status == NavSatStatus.STATUS_FIX
     return math.hypot(*offset_east_north_m(truth, (fix.latitude, fix.longitude)))
@@ -153,6 +152,7 @@ def test_fixes_and_odometry_agree_with_the_truth(robot, views):
     (origin,) = wait_for(robot, lambda: robot.heard("origin"), "the origin")
     for frame, truth in views:
         stamp_s = next(_STAMPS_S)
+        robot.trigger("localizer/reset")  # so that each is a fix of its own
         robot.publish(inputs(frame, stamp_s))
         fix = answer(robot, stamp_s)
         assert error_m(fix, truth) < CLOSE_M
@@ -169,6 +169,7 @@ def test_fixes_and_odometry_agree_with_the_truth(robot, views):
     values = report(robot, state="fix", reason="")
     assert values["runner"] and int(values["fixes"]) >= len(views)
     assert float(values["latency_ms"]) > 0
+    assert not robot.publisher_count("/tf")
 
 
 def test_telemetry_is_interpolated_to_the_frames_stamp(robot, views):
@@ -328,17 +329,17 @@ def test_a_looping_bag_of_jpegs_and_poses_on_simulated_time(peer, flight, views)
     assert status == 0 and "Traceback" not in printed
 
 
-def test_a_fault_in_the_localiser_costs_only_its_frame(peer, flight):
+def test_a_fault_in_the_localiser_costs_only_its_frame(peer, flight, views):
     faulty = (
         "from uav_vloc.localize.localizer import Localizer;"
-        "Localizer.locate = lambda *_: 1 / 0;"
+        "Localizer.match = lambda *_: 1 / 0;"
         "from uav_vloc.ros.localizer_node import main; main()"
     )
     peer.start("-p", f"map:={flight / 'map.tif'}", command=[sys.executable, "-c", faulty])
     peer.connect()
     advertise(peer, {"image": Image}, RELIABLE)
     for count in (1, 2):
-        peer.publish([("image", make.image(count, BLANK))])
+        peer.publish([("image", make.image(count, views[0][0].bgr[::8, ::8]))])
         assert answer(peer, count).status.status == NavSatStatus.STATUS_NO_FIX
         values = report(peer, **{"refused.internal_error": str(count)})
     assert "ZeroDivisionError" in values["message"]
@@ -352,6 +353,7 @@ def test_a_fault_in_the_localiser_costs_only_its_frame(peer, flight):
         ("-p map:=nowhere.tif", "nowhere.tif", 1),
         ("-p map:=m.tif -p max_sigma:=3.0", "unknown setting 'max_sigma'", 1),
         ("-p map:=m.tif -p attitude_source:=gyro", "attitude_source = 'gyro'", 1),
+        ("-p map:=m.tif -p publish_tf:=true -p odom_frame:=map", "map_frame must differ", 1),
         # ROS reads these itself, and logs a line of its own first.
         ("-p map:=m.tif -p use_sim_time:=soon", "use_sim_time", 2),
         ("--params-file nowhere.yaml", "nowhere.yaml", 2),

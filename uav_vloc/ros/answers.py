@@ -3,23 +3,27 @@
 import math
 
 import numpy as np
-from geometry_msgs.msg import Point, Quaternion
+from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
+from geometry_msgs.msg import Point, Quaternion, Vector3
 from nav_msgs.msg import Odometry
 from numpy.typing import NDArray
-from scipy.linalg import block_diag
 from scipy.spatial.transform import Rotation
 from sensor_msgs.msg import NavSatFix, NavSatStatus
 from std_msgs.msg import Header
 
+from uav_vloc.fuse.types import Answer, Estimate, State
 from uav_vloc.geometry.frames import enu_from_flu, yawed_enu
 from uav_vloc.geometry.geodesy import LocalGrid
 from uav_vloc.geometry.heights import Datum, Datums
 from uav_vloc.localize.types import Fix, Refusal
 
 UNKNOWN_VARIANCE = 1e9
+_UNKNOWN = UNKNOWN_VARIANCE * np.eye(3)
 
 
-def fix_message(answer: Fix | Refusal, datums: Datums, header: Header) -> NavSatFix:
+def fix_message(
+    answer: Fix | Refusal, datums: Datums, header: Header, unknown_altitude_m: float | None = None
+) -> NavSatFix:
     if isinstance(answer, Refusal):
         return _nav_sat_fix(header, NavSatStatus.STATUS_NO_FIX, math.nan, math.nan)
     message = _nav_sat_fix(header, NavSatStatus.STATUS_FIX, answer.lat_deg, answer.lon_deg)
@@ -28,6 +32,8 @@ def fix_message(answer: Fix | Refusal, datums: Datums, header: Header) -> NavSat
         altitude_m = datums.convert_m(answer.height_amsl_m, Datum.SEA_LEVEL, Datum.ELLIPSOID)
     if altitude_m is not None:
         message.altitude = float(altitude_m)
+    elif unknown_altitude_m is not None:  # navsat_transform_node drops a fix whose altitude is NaN
+        message.altitude = float(unknown_altitude_m)
     message.position_covariance = _position_covariance_m2(answer, altitude_m).ravel().tolist()
     message.position_covariance_type = NavSatFix.COVARIANCE_TYPE_KNOWN
     return message
@@ -36,19 +42,38 @@ def fix_message(answer: Fix | Refusal, datums: Datums, header: Header) -> NavSat
 def odometry_message(fix: Fix, grid: LocalGrid, header: Header, child_frame: str) -> Odometry:
     """The pose on the map's grid, whose north leaves true north away from the origin."""
     grid_from_true = yawed_enu(-grid.convergence_deg(fix.east_m, fix.north_m))
-    orientation = grid_from_true @ enu_from_flu(fix.roll_deg, fix.pitch_deg, fix.yaw_deg)
-    x, y, z, w = Rotation.from_matrix(orientation).as_quat().tolist()
+    true_from_body = enu_from_flu(fix.roll_deg, fix.pitch_deg, fix.yaw_deg)
+    x, y, z, w = Rotation.from_matrix(grid_from_true @ true_from_body).as_quat().tolist()
     blocks = (_position_covariance_m2(fix, fix.height_agl_m), fix.attitude_covariance_enu_rad2)
-    covariance = block_diag(*(grid_from_true @ block @ grid_from_true.T for block in blocks))
 
     message = Odometry(header=header, child_frame_id=child_frame)
     message.pose.pose.position = Point(
         x=float(fix.east_m), y=float(fix.north_m), z=float(fix.height_agl_m or 0)
     )
     message.pose.pose.orientation = Quaternion(x=x, y=y, z=z, w=w)
-    message.pose.covariance = covariance.ravel().tolist()
-    message.twist.covariance = (UNKNOWN_VARIANCE * np.eye(6)).ravel().tolist()
+    message.pose.covariance = _covariance(*(grid_from_true @ b @ grid_from_true.T for b in blocks))
+    velocity_m_s, covariance_m2_s2 = _body_velocity(fix, true_from_body.T)
+    forward, left, up = velocity_m_s.tolist()
+    message.twist.twist.linear = Vector3(x=forward, y=left, z=up)
+    message.twist.covariance = _covariance(covariance_m2_s2, _UNKNOWN)
     return message
+
+
+def is_confirmed(answer: Answer) -> bool:
+    """Whether the pose that is shown is the one that an autopilot may have."""
+    return answer.confirmed is not None and answer.confirmed is answer.estimate
+
+
+def state_message(answer: Answer, reason: str, header: Header) -> DiagnosticArray:
+    state, confirmed = answer.state, str(is_confirmed(answer)).lower()
+    level = DiagnosticStatus.OK if state is State.FIX else DiagnosticStatus.WARN
+    values = {"reason": reason, "confirmed": confirmed, "resets": str(answer.resets)}
+    status = DiagnosticStatus(level=level, name="state", message=state.value, values=pairs(values))
+    return DiagnosticArray(header=header, status=[status])
+
+
+def pairs(values: dict[str, str]) -> list[KeyValue]:
+    return [KeyValue(key=key, value=value) for key, value in values.items()]
 
 
 def origin_message(grid: LocalGrid, header: Header) -> NavSatFix:
@@ -66,6 +91,25 @@ def _nav_sat_fix(header: Header, status: int, lat_deg: float, lon_deg: float) ->
 
 
 def _position_covariance_m2(fix: Fix, height_m: float | None) -> NDArray:
+    covariance = fix.covariance_enu_m2.astype(float)
     if height_m is None:
-        return block_diag(fix.covariance_enu_m2[:2, :2], UNKNOWN_VARIANCE)
-    return fix.covariance_enu_m2.astype(float)
+        covariance[2] = covariance[:, 2] = _UNKNOWN[2]
+    return covariance
+
+
+def _body_velocity(fix: Fix, body_from_true: NDArray) -> tuple[NDArray, NDArray]:
+    """Forward, left and up, with a covariance that includes the attitude's."""
+    if not isinstance(fix, Estimate) or fix.velocity_enu_m_s is None:
+        return np.zeros(3), _UNKNOWN
+    east, north, up = fix.velocity_enu_m_s.tolist()
+    swing = np.array([[0, -up, north], [up, 0, -east], [-north, east, 0]])
+    covariance = swing @ fix.attitude_covariance_enu_rad2 @ swing.T
+    covariance += fix.velocity_covariance_enu_m2_s2
+    return body_from_true @ fix.velocity_enu_m_s, body_from_true @ covariance @ body_from_true.T
+
+
+def _covariance(linear: NDArray, angular: NDArray) -> NDArray:
+    """The 36 values of ROS, as an array: rclpy would check a list's one by one."""
+    whole = np.zeros((6, 6))
+    whole[:3, :3], whole[3:, 3:] = linear, angular
+    return ((whole + whole.T) / 2).ravel()

@@ -9,7 +9,7 @@ from importlib.util import find_spec
 
 from uav_vloc.errors import InputError
 
-_NEEDED = ("rclpy", "cv_bridge", "sensor_msgs", "nav_msgs", "diagnostic_msgs")
+_NEEDED = ("rclpy", "cv_bridge", "sensor_msgs", "nav_msgs", "diagnostic_msgs", "std_srvs")
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 _MAX_DECODED_PX = 2**26  # a damaged header can claim gigabytes
 

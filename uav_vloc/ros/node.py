@@ -1,6 +1,10 @@
-"""The localiser as a node. The executor only receives and reports; a second thread locates."""
+"""The localiser as a node.
 
-import math
+The executor receives and reports, a second thread gives each frame its pose, and the navigator
+matches to the map in a third.
+"""
+
+import os
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -9,130 +13,155 @@ from functools import partial
 from pathlib import Path
 
 import rclpy
-from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
-from nav_msgs.msg import Odometry
-from numpy.typing import NDArray
 from rclpy.clock import Clock, ClockType
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
-from rclpy.qos import DurabilityPolicy, QoSProfile
 from rclpy.signals import SignalHandlerOptions
-from sensor_msgs.msg import Image, NavSatFix
-from std_msgs.msg import Header
 
 from uav_vloc.errors import InputError
-from uav_vloc.geometry.heights import Datums
-from uav_vloc.localize.localizer import Localizer
-from uav_vloc.localize.types import Fix, Frame, Refusal
-from uav_vloc.nets.runner import limit_threads
-from uav_vloc.report.picture import draw_match
-from uav_vloc.ros import answers, images, sensors
-from uav_vloc.ros.health import Health, Outcome
+from uav_vloc.fuse.navigator import Navigator
+from uav_vloc.fuse.types import Answer, State
+from uav_vloc.localize.types import Frame, Refusal
+from uav_vloc.nets.runner import limit_threads, thread_count
 from uav_vloc.recordings.inbox import Job
+from uav_vloc.ros import images
+from uav_vloc.ros.autopilot import open_autopilot
+from uav_vloc.ros.commands import Commands, Start
+from uav_vloc.ros.executor import spin_once
+from uav_vloc.ros.health import Health, Outcome
 from uav_vloc.ros.inputs import Inputs
-from uav_vloc.ros.parameters import read_settings
+from uav_vloc.ros.match_view import MatchView
+from uav_vloc.ros.outputs import Outputs
+from uav_vloc.ros.parameters import NodeSettings, read_settings
+from uav_vloc.ros.reporter import Reporter
+from uav_vloc.ros.tf_out import TfOut
 
 _POLL_S = 0.2
-_REPORT_S = 1.0  # or sooner, when there is news
-_LOG_S = 5.0
 
 
 class LocalizerNode:
-    def __init__(self, node: Node) -> None:
+    def __init__(self, node: Node, stack: ExitStack) -> None:
+        """`stack` closes what has been opened, even if a later part cannot be."""
         self._node = node
-        self._settings = settings = read_settings(node)
-        self._datums = Datums(settings.takeoff_amsl_m, settings.geoid_undulation_m)
+        self._settings = settings = _sparing_a_core(read_settings(node))
         self._inputs = Inputs(node, settings)
+        self._inbox = self._inputs.inbox
+        if settings.publish_tf:
+            self._inputs.listen_to_tf()  # without tf2_msgs, fail before a map is built
         limit_threads(settings)
-        self._localizer = Localizer.open(Path(settings.map).expanduser(), settings)
-        runner = self._localizer.extractor.runner.name
-        self._health = Health(node.get_fully_qualified_name(), runner, settings.silent_after_s)
-        self._reported, self._reported_s = "", -math.inf
-        self._logged = "waiting"
-        self._logged_s = -math.inf
+        self._navigator = Navigator.open(Path(settings.map).expanduser(), settings, background=True)
+        stack.callback(self._navigator.close)
+        self._map = self._navigator.localizer.map
+        self._link = open_autopilot(node, settings, self._inbox)
+        if self._link:
+            stack.callback(self._link.close)
 
-        self._fix = node.create_publisher(NavSatFix, "localizer/fix", 10)
-        self._odometry = node.create_publisher(Odometry, "localizer/odometry", 10)
-        self._picture = node.create_publisher(Image, "localizer/match_image", 1)
-        self._diagnostics = node.create_publisher(DiagnosticArray, "/diagnostics", 10)
-        latched = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
-        header = Header(stamp=node.get_clock().now().to_msg(), frame_id=settings.map_frame)
-        node.create_publisher(NavSatFix, "localizer/origin", latched).publish(
-            answers.origin_message(self._localizer.map.grid, header)
+        self._restart_lock = threading.Lock()
+        self._restarted = False  # by the operator, since the last frame was begun
+        self._resets = 0
+        runner = self._navigator.localizer.extractor.runner.name
+        self._health = Health(
+            node.get_fully_qualified_name(), runner, settings.silent_after_s, settings.gnss_sigma_m
         )
+        self._outputs = Outputs(node, settings, self._map.grid)
+        self._tf = TfOut(node, settings, self._inputs) if settings.publish_tf else None
+        self._view = MatchView(node, self._map)
+        stack.callback(self._view.close)
+        self._commands = Commands(node, settings, self._map, self._restart)
+        self._reporter = Reporter(node)
         self._inputs.subscribe()
         # Steady time, so that diagnostics go on while /clock is paused or missing.
         node.create_timer(_POLL_S, self._poll, clock=Clock(clock_type=ClockType.STEADY_TIME))
-        self._worker = threading.Thread(target=self._work, name="locate", daemon=True)
-        self._worker.start()
+        worker = threading.Thread(target=self._work, name="pose", daemon=True)
+        worker.start()
+        stack.callback(worker.join)
+        stack.callback(self._inbox.close)
         node.get_logger().info(f"ready: {settings.map}, runner {runner}")
 
-    def close(self) -> None:
-        self._inputs.inbox.close()
-        self._worker.join()
-
     def _work(self) -> None:
-        while job := self._inputs.inbox.take():
+        while job := self._inbox.take():
             try:
                 self._answer(job)
             except Exception as error:  # one frame must not end a flight
-                self._localizer.reset()
-                self._record(job, "internal_error", f"{type(error).__name__}: {error}")
+                self._forget()
+                lost = Answer(job.stamp_s, State.LOST, None, None, None, self._resets)
+                self._publish(job, lost, "internal_error", f"{type(error).__name__}: {error}")
 
     def _answer(self, job: Job) -> None:
-        if job.after_jump:
-            self._localizer.reset()
-        bgr, detail = None, ""
-        answer: Fix | Refusal = Refusal.UNREADABLE_FRAME  # what goes out if locating raises
+        with self._restart_lock:
+            if job.after_jump and not self._restarted:  # or it would forget a starting point
+                self._forget()
+            self._restarted = False
+        frame, detail = self._frame(job)
+        answer = self._navigator.step(frame, self._inbox.waiting)
+        self._resets = answer.resets
+        with self._restart_lock:
+            if self._restarted:  # this answer rests on what the operator has just thrown away
+                answer = Answer(
+                    job.stamp_s, State.LOST, Refusal.SEARCHING, None, None, self._resets
+                )
+            if self._link:
+                self._link.send(answer)
+            if answer.reason is Refusal.CALIBRATION_MISMATCH:
+                detail = _sizes(frame)
+            self._publish(job, answer, answer.reason.value if answer.reason else "", detail)
+        if frame.bgr is not None:
+            self._view.offer(frame.bgr, answer, job.message.header)
+
+    def _frame(self, job: Job) -> tuple[Frame, str]:
+        """The frame, and why it has no picture if it has none."""
         try:
-            bgr = images.bgr_from(job.message)
-            answer = self._localizer.locate(self._frame(job, bgr))
+            return self._inputs.frame(job, images.bgr_from(job.message)), ""
         except InputError as error:
-            detail = str(error)
-        finally:
-            self._publish(job, answer)
-        if answer is Refusal.CALIBRATION_MISMATCH and job.camera and bgr is not None:
-            detail = (
-                f"the image is {bgr.shape[1]} x {bgr.shape[0]}, "
-                f"its calibration {job.camera.width_px} x {job.camera.height_px}"
-            )
-        self._record(job, answer.value if isinstance(answer, Refusal) else "", detail)
-        if bgr is not None and self._picture.get_subscription_count():
-            picture = draw_match(self._localizer.map, bgr, answer)
-            self._picture.publish(images.image_message(picture, job.message.header))
+            return self._inputs.frame(job, None), str(error)
 
-    def _frame(self, job: Job, bgr: NDArray) -> Frame:
-        slant = self._settings.height_source == "slant_range"
-        telemetry = sensors.made_vertical(job.telemetry) if slant else job.telemetry
-        return Frame(bgr, job.stamp_s, job.camera, telemetry)
-
-    def _publish(self, job: Job, answer: Fix | Refusal) -> None:
-        stamp, base_frame = job.message.header.stamp, self._settings.base_frame
-        header = Header(stamp=stamp, frame_id=base_frame)
-        self._fix.publish(answers.fix_message(answer, self._datums, header))
-        if isinstance(answer, Fix):
-            header = Header(stamp=stamp, frame_id=self._settings.map_frame)
-            grid = self._localizer.map.grid
-            self._odometry.publish(answers.odometry_message(answer, grid, header, base_frame))
-
-    def _record(self, job: Job, reason: str, detail: str) -> None:
+    def _publish(self, job: Job, answer: Answer, reason: str, detail: str) -> None:
+        stamp = job.message.header.stamp
+        if (pose := self._outputs.publish(answer, reason, stamp)) and self._tf:
+            self._tf.offer(stamp, pose)
         latency_s, age_s = time.monotonic() - job.received_s, self._inputs.now_s() - job.stamp_s
-        self._health.record(Outcome(latency_s, age_s, reason, detail))
+        self._health.record(Outcome(answer, latency_s, age_s, reason, detail, job.gnss_lat_lon_deg))
+
+    def _restart(self, start: Start | None) -> None:
+        with self._restart_lock:
+            self._restarted = True
+            self._forget(start)
+            self._outputs.withdraw("reset")
+
+    def _forget(self, start: Start | None = None) -> None:
+        if start:
+            lat_deg, lon_deg = self._map.grid.to_lat_lon_deg(start.east_m, start.north_m)
+            self._navigator.start_at(lat_deg, lon_deg, start.sigma_m)
+        else:
+            self._navigator.reset()
+        for part in filter(None, (self._link, self._tf)):
+            part.reset()
 
     def _poll(self) -> None:
         self._inputs.poll()
-        status = self._health.status(self._inputs.inbox.sources())
-        now_s = time.monotonic()
-        if status.message != self._reported or now_s >= self._reported_s + _REPORT_S - _POLL_S / 2:
-            self._reported, self._reported_s = status.message, now_s
-            header = Header(stamp=self._node.get_clock().now().to_msg())
-            self._diagnostics.publish(DiagnosticArray(header=header, status=[status]))
-        if status.message != self._logged and now_s >= self._logged_s + _LOG_S:
-            self._logged, self._logged_s = status.message, now_s
-            if status.level == DiagnosticStatus.OK:
-                self._node.get_logger().info(status.message)
-            else:
-                self._node.get_logger().warning(status.message)
+        sources = self._inbox.sources()
+        if self._health.is_silent("image", sources["image"]):
+            self._outputs.withdraw("no_images")
+        if self._tf:
+            self._tf.flush()
+        reports = [part.status() for part in (self._commands, self._tf, self._link) if part]
+        self._reporter.offer(self._health.status(sources, reports))
+
+
+def _sparing_a_core(settings: NodeSettings) -> NodeSettings:
+    """Left to itself, matching would take every core, and poses would queue behind it."""
+    spare = max(1, len(os.sched_getaffinity(0)) - 1)
+    threads = settings.threads or min(thread_count(settings), spare)
+    return settings.model_copy(update={"threads": threads})
+
+
+def _sizes(frame: Frame) -> str:
+    if frame.bgr is None or frame.camera is None:
+        return ""
+    return (
+        f"the image is {frame.bgr.shape[1]} x {frame.bgr.shape[0]}, "
+        f"its calibration {frame.camera.width_px} x {frame.camera.height_px}"
+    )
 
 
 @contextmanager
@@ -146,8 +175,8 @@ def running_node() -> Iterator[Callable[[], None]]:
         stack.callback(rclpy.shutdown)
         node = Node("localizer_node", automatically_declare_parameters_from_overrides=True)
         stack.callback(node.destroy_node)
-        stack.callback(LocalizerNode(node).close)
+        LocalizerNode(node, stack)
         executor = SingleThreadedExecutor()
         stack.callback(executor.shutdown)
         executor.add_node(node)
-        yield partial(executor.spin_once, _POLL_S)
+        yield partial(spin_once, executor, node, _POLL_S)

@@ -1,32 +1,31 @@
-"""The node's parameters: the localiser's settings, and where its input comes from."""
+"""The node's parameters: the localiser's settings, its inputs', its autopilot's and its own."""
 
-from typing import Literal
+from typing import Any
 
 from pydantic import Field
 from rcl_interfaces.msg import ParameterDescriptor, SetParametersResult
 from rclpy.node import Node
 from rclpy.parameter import Parameter
 
+from uav_vloc.autopilot.settings import AutopilotSettings
 from uav_vloc.errors import InputError
-from uav_vloc.settings import Settings
+from uav_vloc.recordings.topics import TopicSettings
 
 _ROS_OWN = ("use_sim_time", "start_type_description_service", "qos_overrides.")
+_TELEMETRY_SOURCES = ("attitude_source", "height_source")
 
 
-class NodeSettings(Settings):
+class NodeSettings(TopicSettings, AutopilotSettings):
+    """config/localizer.yaml explains each."""
+
     map: str = ""
-    compressed: bool = False
-    camera_file: str = ""  # takes the place of the camera_info topic
-    attitude_source: Literal["imu", "pose", "odometry", "none"] = "imu"
-    yaw_offset_deg: float = Field(0.0, ge=-360, le=360)  # true yaw minus the source's
-    height_source: Literal[
-        "range", "slant_range", "float64", "navsatfix", "pose", "odometry", "none"
-    ] = "range"
-    height_datum: Literal["auto", "ground", "takeoff", "sea_level", "ellipsoid"] = "auto"
-    telemetry_wait_s: float = Field(0.1, ge=0, le=2)
-    silent_after_s: float = Field(2.0, gt=0)
-    map_frame: str = Field("map", min_length=1)
-    base_frame: str = Field("base_link", min_length=1)
+    silent_after_s: float = Field(default=2.0, gt=0)
+    map_frame: str = Field(default="map", min_length=1)
+    publish_tf: bool = False
+    odom_frame: str = Field(default="odom", min_length=1)
+    unknown_altitude_m: float | None = Field(default=None, ge=-500, le=9000)
+    gnss_sigma_m: float = Field(default=3.0, gt=0, le=1000)
+    start_sigma_m: float = Field(default=30.0, gt=0, le=100_000)
 
 
 def read_settings(node: Node) -> NodeSettings:
@@ -35,13 +34,27 @@ def read_settings(node: Node) -> NodeSettings:
     if not isinstance(given["use_sim_time"], bool):
         raise InputError(f"parameters: use_sim_time = {given['use_sim_time']!r}: not true or false")
     ours = {name: value for name, value in given.items() if not name.startswith(_ROS_OWN)}
-    settings = NodeSettings.parse(ours, "parameters")
-    if not settings.map:
-        raise InputError("parameters: name a built map or a raster, as in --ros-args -p map:=FILE")
+    settings = settings_from(ours)
     for name, value in settings:
         if name not in ours:
             node.declare_parameter(name, value, ParameterDescriptor(dynamic_typing=True))
     node.add_on_set_parameters_callback(_refuse_changes)
+    return settings
+
+
+def settings_from(given: dict[str, Any]) -> NodeSettings:
+    linked = given.get("autopilot", "none") != "none"
+    sources = dict.fromkeys(_TELEMETRY_SOURCES, "autopilot") if linked else {}
+    # `auto` is in the shipped parameter file, so it must mean the same as leaving the line out.
+    chosen = {name: given[name] for name in sources if given.get(name, "auto") != "auto"}
+    settings = NodeSettings.parse(given | sources | chosen, "parameters")
+    if not settings.map:
+        raise InputError("parameters: name a built map or a raster, as in --ros-args -p map:=FILE")
+    for name in _TELEMETRY_SOURCES:
+        if getattr(settings, name) == "autopilot" and not linked:
+            raise InputError(f"parameters: {name} = 'autopilot', but `autopilot` names none")
+    if settings.publish_tf and settings.map_frame in (settings.odom_frame, settings.base_frame):
+        raise InputError("parameters: map_frame must differ from odom_frame and base_frame")
     return settings
 
 
