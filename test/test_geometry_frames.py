@@ -160,3 +160,40 @@ def test_a_tilted_footprint_is_a_trapezium():
 def test_a_footprint_stops_short_of_the_horizon(camera):
     outline_m = pose(tilt_deg=60, camera=camera).footprint_m(20) - (1000, 2000)
     assert np.hypot(*outline_m.T).max() == pytest.approx(100 * np.tan(np.radians(66)))
+
+
+@given(MOUNTINGS)
+def test_mounting_angles_give_back_their_mounting(angles_deg):
+    mounting = frames.frd_from_optical(*angles_deg)
+    again = frames.frd_from_optical(*frames.mounting_deg(mounting))
+    np.testing.assert_allclose(again, mounting, atol=1e-9)
+
+
+@pytest.mark.parametrize(
+    ("gimbal_deg", "vehicle_deg", "tilt_yaw_roll_deg"),
+    [
+        ((0, -90, 0), (0, 0, 0), (0, 0, 0)),
+        ((0, -60, 70), (0, 0, 70), (30, 0, 0)),
+        ((0, -90, 100), (0, 0, 70), (0, 30, 0)),
+        ((0, -90, 70), (0, -10, 70), (10, 0, 0)),  # nose down: the belly faces backward
+        ((0, -90, 0), (20, 0, 0), (0, 0, -20)),  # right wing down: the belly faces left
+    ],
+)
+def test_a_gimbal_is_mounted_against_the_vehicles_lean(gimbal_deg, vehicle_deg, tilt_yaw_roll_deg):
+    mounting = frames.gimbal_mounting(frames.ned_from_frd(*gimbal_deg), vehicle_deg)
+    assert apart_deg(frames.mounting_deg(mounting), tilt_yaw_roll_deg) < 1e-6
+
+
+@pytest.mark.parametrize(
+    ("axes_flu", "optical", "tilt_yaw_roll_deg"),
+    [
+        (([0, -1, 0], [-1, 0, 0], [0, 0, -1]), True, (0, 0, 0)),  # right, backward, down
+        (([0, -1, 0], [0, 0, -1], [1, 0, 0]), True, (90, 0, 0)),  # right, down, forward
+        (([-1, 0, 0], [0, 1, 0], [0, 0, -1]), True, (0, 90, 0)),  # the image's bottom is left
+        (([0, 0, -1], [0, 1, 0], [1, 0, 0]), False, (0, 0, 0)),  # Gazebo's, pitched down
+        (([1, 0, 0], [0, 1, 0], [0, 0, 1]), False, (90, 0, 0)),
+    ],
+)
+def test_a_mounting_from_tf(axes_flu, optical, tilt_yaw_roll_deg):
+    mounting = frames.ros_mounting(np.transpose(axes_flu), optical)
+    assert apart_deg(frames.mounting_deg(mounting), tilt_yaw_roll_deg) < 1e-6

@@ -153,7 +153,7 @@ def test_a_video_that_lost_its_index_is_refused_quietly(tmp_path, capfd):
         (["notes.txt"], "notes.txt", "no video or photo"),
         (["1.jpg"], "", "has no readable photo"),
         (["a.mp4", "b.mp4"], "", "holds 2 videos"),
-        (["metadata.yaml", "flight_0.mcap"], "", "ROS bags are not supported"),
+        (["metadata.yaml", "flight_0.mcap"], "", "is cut off or damaged"),
     ],
 )
 def test_what_is_no_recording_is_refused(tmp_path, names, target, message):

@@ -42,10 +42,10 @@ def with_settings(command: Callable[..., None]) -> Callable[..., None]:
     def wrapper(
         config: Path | None, pairs: tuple[str, ...], runner: str | None, **rest: Any
     ) -> None:
-        from uav_vloc.settings import Settings
+        from uav_vloc.recordings.topics import BagSettings
 
         values = read_yaml_mapping(config) if config else {}
-        Settings.parse(values, str(config))
+        BagSettings.parse(values, str(config))
         for pair in pairs:
             name, equals, value = pair.partition("=")
             if not equals:
@@ -53,6 +53,6 @@ def with_settings(command: Callable[..., None]) -> Callable[..., None]:
             values[name.strip()] = value.strip()
         if runner:
             values["runner"] = runner
-        command(settings=Settings.parse(values, "command line"), **rest)
+        command(settings=BagSettings.parse(values, "command line"), **rest)
 
     return wrapper

@@ -17,10 +17,11 @@ _FRAMES = 120
 
 @click.command()
 @click.option("--out", default="demo", show_default=True, type=PATH, metavar="DIR")
+@click.option("--bag", is_flag=True, help="Write the flight as a ROS 2 bag too, and locate that.")
 @with_settings
-def demo(out: Path, settings: "Settings") -> None:
+def demo(out: Path, bag: bool, settings: "Settings") -> None:
     """Fly over a synthetic world, and locate the flight on a map of it from another year."""
-    from uav_vloc.recordings.demo import MAP, demo_flight
+    from uav_vloc.recordings.demo import MAP, demo_bag, demo_flight
     from uav_vloc.recordings.flight import MARK
 
     flight, track, picture = out / "flight", out / "track.csv", out / "track.png"
@@ -28,5 +29,7 @@ def demo(out: Path, settings: "Settings") -> None:
         if result.exists() and not (flight / MARK).exists():
             raise InputError(f"{result}: is not an earlier demo's; name another folder with --out")
     say("This world is synthetic: its figures say nothing of accuracy over real ground.")
+    if bag:
+        demo_bag(out / "bag", _FRAMES)
     demo_flight(flight, _FRAMES)
-    run(flight, flight / MAP, track, settings, picture=picture)
+    run(out / "bag" if bag else flight, flight / MAP, track, settings, picture=picture)

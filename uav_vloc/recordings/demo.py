@@ -15,3 +15,9 @@ def demo_flight(folder: Path, frames: int) -> None:
         raise InputError(f"{folder}: already holds a {MAP}; name another folder")
     write_flight(folder, demo_frames(frames))
     demo_ground(year=0).write(folder / MAP)
+
+
+def demo_bag(folder: Path, frames: int) -> None:
+    from uav_vloc.recordings.bags.write import write_bag  # rosbags is slow to import
+
+    write_bag(folder, demo_frames(frames))

@@ -4,6 +4,7 @@ import logging
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Protocol
 
 from numpy.typing import NDArray
 
@@ -11,33 +12,44 @@ from uav_vloc.errors import InputError
 from uav_vloc.geometry.camera import Camera
 from uav_vloc.localize.types import Frame, Telemetry
 from uav_vloc.recordings import photos, video
+from uav_vloc.recordings.bags.files import METADATA, storage_files
 from uav_vloc.recordings.calibration import read_camera
 from uav_vloc.recordings.flight import CAMERA, FRAMES, TELEMETRY, TRUTH
 from uav_vloc.recordings.telemetry import Sample, TelemetryLog, read_telemetry
+from uav_vloc.recordings.topics import BagSettings
 from uav_vloc.recordings.truth import Truth
 from uav_vloc.settings import Settings
 
-_BAG_SUFFIXES = {".bag", ".db3", ".mcap"}
 _log = logging.getLogger(__name__)
+
+
+class Places(Protocol):
+    def lat_lon_deg(self, frame_index: int, time_s: float | None) -> tuple[float, float] | None:
+        """Where the vehicle really was at a frame that has been read, if that is known."""
 
 
 @dataclass(frozen=True)
 class Recording:
     frames: Callable[[], Iterator[Frame]]  # each call starts again, decoding a frame at a time
     count: int | None  # a video's is what its header states
-    truth: Truth | None
+    truth: Places | None
     files: tuple[Path, ...]  # every file that is read
+    choices: str = ""  # a line for the user: which of a bag's topics are read
 
 
 def open_recording(
     path: Path, settings: Settings, camera_path: Path | None = None, map_path: Path | None = None
 ) -> Recording:
-    """Opens a flight folder, a folder of photos, a photo or a video, and checks what it can.
+    """Opens a flight folder, a folder of photos, a photo, a video or a bag, and checks what it can.
 
     The map is no frame, even if it lies among the photos.
     """
+    if not camera_path and (camera_file := getattr(settings, "camera_file", "")):
+        camera_path = Path(camera_file).expanduser()
     try:
         images, beside = _find_files(path, map_path)
+        if not images:
+            return _open_bag(path, settings, camera_path)
     except OSError as error:
         raise InputError(f"{error.filename}: {error.strerror}") from error
     if camera_path:
@@ -63,12 +75,18 @@ def open_recording(
 
 
 def _find_files(path: Path, map_path: Path | None) -> tuple[list[Path], dict[str, Path]]:
-    """The photos or the one video, and the flight folder's other files by their usual names."""
+    """The photos or the one video, and the flight folder's other files by their usual names.
+
+    A bag has neither.
+    """
     if path.is_file():
-        _refuse_bag(path, [path])
+        if storage_files(path):
+            return [], {}
         if (path.parent / TELEMETRY).exists():
             _log.warning("%s: %s is read only if you name the folder", path, TELEMETRY)
         return [path], {}
+    if (path / METADATA).is_file() and storage_files(path):  # whatever pictures lie beside it
+        return [], {}
     entries = {e.name.lower(): e for e in sorted(path.iterdir()) if not e.name.startswith(".")}
     beside = {name: entries[name] for name in (CAMERA, TELEMETRY, TRUTH) if name in entries}
     videos = [entry for entry in entries.values() if entry.suffix.lower() in video.SUFFIXES]
@@ -79,15 +97,21 @@ def _find_files(path: Path, map_path: Path | None) -> tuple[list[Path], dict[str
     )
     if not images and len(videos) > 1:
         raise InputError(f"{path}: holds {len(videos)} videos; name one of them")
-    if not (images or videos):
-        _refuse_bag(path, list(entries.values()))
-        raise InputError(f"{path}: holds no photos, no {FRAMES}/ with photos, and no video")
+    if not (images or videos or storage_files(path)):
+        raise InputError(f"{path}: holds no photos, no {FRAMES}/ with photos, no video and no bag")
     return images or videos, beside
 
 
-def _refuse_bag(path: Path, files: list[Path]) -> None:
-    if any(_BAG_SUFFIXES.intersection(map(str.lower, file.suffixes[-2:])) for file in files):
-        raise InputError(f"{path}: ROS bags are not supported; play the bag to localizer_node")
+def _open_bag(path: Path, settings: Settings, camera_path: Path | None) -> Recording:
+    from uav_vloc.recordings.bags.read import BagFlight  # rosbags is slow to import
+
+    values = {name: value for name, value in settings if name in BagSettings.model_fields}
+    values["camera_file"] = str(camera_path or "")
+    flight = BagFlight(path, BagSettings.parse(values, "settings"))
+    _fitting_camera(camera_path, flight.first_bgr)
+    files = (*flight.files, camera_path) if camera_path else flight.files
+    truth = flight if "gnss" in flight.chosen else None
+    return Recording(flight.frames, flight.count, truth, files, flight.describe())
 
 
 def _fitting_camera(path: Path | None, bgr: NDArray) -> Camera | None:

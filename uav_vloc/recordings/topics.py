@@ -12,6 +12,9 @@ RANGE, NAVSATFIX = "sensor_msgs/msg/Range", "sensor_msgs/msg/NavSatFix"
 POSE, ODOMETRY = "geometry_msgs/msg/PoseStamped", "nav_msgs/msg/Odometry"
 FLOAT64, TWIST = "std_msgs/msg/Float64", "geometry_msgs/msg/TwistStamped"
 TF = "tf2_msgs/msg/TFMessage"
+PX4_ATTITUDE, PX4_LOCAL = "px4_msgs/msg/VehicleAttitude", "px4_msgs/msg/VehicleLocalPosition"
+PX4_GNSS, PX4_GLOBAL = "px4_msgs/msg/SensorGps", "px4_msgs/msg/VehicleGlobalPosition"
+PX4_GIMBAL = "px4_msgs/msg/GimbalDeviceAttitudeStatus"
 _TYPES = {  # the usual one first
     "image": (IMAGE, COMPRESSED_IMAGE),
     "camera_info": (CAMERA_INFO,),
@@ -19,6 +22,14 @@ _TYPES = {  # the usual one first
     "height": (RANGE, FLOAT64, NAVSATFIX, POSE, ODOMETRY),
     "velocity": (TWIST, "geometry_msgs/msg/TwistWithCovarianceStamped", ODOMETRY),
     "gnss": (NAVSATFIX,),
+    "gimbal": (),
+}
+_PX4_TYPES = {
+    "attitude": (PX4_ATTITUDE,),
+    "height": (PX4_LOCAL,),
+    "velocity": (PX4_LOCAL,),
+    "gnss": (PX4_GNSS, PX4_GLOBAL),
+    "gimbal": (PX4_GIMBAL,),
 }
 _NAMED_TYPES = {
     "imu": IMU,
@@ -70,9 +81,12 @@ class TopicSettings(Settings):
     # Standard deviation of the topic `velocity`, where its messages state none.
     velocity_sigma_m_s: float = Field(default=0.5, gt=0, le=100)
 
+    def source(self, name: str) -> str:
+        return {"attitude": self.attitude_source, "height": self.height_source}.get(name, "auto")
+
     def types(self, name: str) -> tuple[str, ...]:
         """The message types that an input may have; none if it does not come from a topic."""
-        source = {"attitude": self.attitude_source, "height": self.height_source}.get(name, "auto")
+        source = self.source(name)
         if source == "auto":
             return () if name == "camera_info" and self.camera_file else _TYPES[name]
         return (_NAMED_TYPES[source],) if source in _NAMED_TYPES else ()
@@ -87,3 +101,9 @@ class BagSettings(TopicSettings):
     height_topic: str = ""
     velocity_topic: str = ""
     gnss_topic: str = ""
+    gimbal_topic: str = ""
+
+    def bag_types(self, name: str) -> tuple[str, ...]:
+        """In a bag, PX4's messages are topics like any other."""
+        px4 = _PX4_TYPES.get(name, ()) if self.source(name) in ("auto", "autopilot") else ()
+        return self.types(name) + px4

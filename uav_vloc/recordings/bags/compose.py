@@ -1,6 +1,7 @@
 """Messages for a bag, from plain values."""
 
 from collections.abc import Iterator
+from fractions import Fraction
 from functools import cache
 from typing import Any
 
@@ -36,8 +37,12 @@ def message(kind: str, types: Typestore | None = None, /, **values: Any) -> Any:
     return types.types[kind](**fields, **values)
 
 
+def nanoseconds(time_s: float) -> int:
+    return round(Fraction(time_s) * 10**9)  # a float cannot hold today's date in them
+
+
 def header(stamp_s: float, frame_id: str = BASE_FRAME) -> dict[str, Any]:
-    sec, nanosec = divmod(round(stamp_s * 1e9), 10**9)
+    sec, nanosec = divmod(nanoseconds(stamp_s), 10**9)
     return {"stamp": {"sec": sec, "nanosec": nanosec}, "frame_id": frame_id}
 
 

@@ -12,7 +12,8 @@ from rosbags.typesys.store import Typestore
 from uav_vloc import __version__
 from uav_vloc.errors import InputError
 from uav_vloc.localize.types import Frame
-from uav_vloc.recordings.bags.compose import frame_messages, written_types
+from uav_vloc.recordings.bags.compose import frame_messages, nanoseconds, written_types
+from uav_vloc.recordings.bags.files import check_sqlite_path
 from uav_vloc.recordings.flight import MARK
 
 START_S = 1_700_000_000  # added to frames' times: to ROS, a stamp of 0 means "latest"
@@ -45,7 +46,7 @@ def writing_bag(
             if topic not in connections:
                 connections[topic] = writer.add_connection(topic, kind, typestore=store)
             data = store.serialize_cdr(message, kind)
-            writer.write(connections[topic], round(received_s * 1e9), data)
+            writer.write(connections[topic], nanoseconds(received_s), data)
 
         with writer:
             yield write
@@ -71,9 +72,3 @@ def write_bag(
                 frame_messages(frame, lat_lon_deg, stamp_s, jpeg)
             ):
                 write(topic, message, stamp_s + index * 1e-5)  # a player keeps only this order
-
-
-def check_sqlite_path(path: Path) -> None:
-    """rosbags hands SQLite the path as a URI, in which these would lead to another file."""
-    if set(str(path)) & set("?#%"):
-        raise InputError(f"{path}: the path of a SQLite bag cannot hold ?, # or %")
