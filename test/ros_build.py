@@ -7,14 +7,17 @@ Each is built once and kept in the virtual environment, for all test processes t
 
 import hashlib
 import os
+import re
 import shutil
 import subprocess
 import sys
 from pathlib import Path
 
+import px4_layouts
 from filelock import FileLock
 
 _CACHE = Path(sys.prefix) / "test_messages"
+_PYTHON = "build/rosidl_generator_py"
 _CMAKE = """
 cmake_minimum_required(VERSION 3.21)
 project({name} C CXX)
@@ -37,6 +40,7 @@ macro(rosidl_generator_py_get_typesupports result)
 endmacro()
 set(CMAKE_UNITY_BUILD ON)
 rosidl_generate_interfaces({name} {files} DEPENDENCIES {needs} SKIP_INSTALL)
+set_target_properties({name}__rosidl_generator_c PROPERTIES UNITY_BUILD OFF)
 ament_package()
 """
 _PACKAGE = """<package format="3">
@@ -53,9 +57,33 @@ def tf2_msgs():
     return build("tf2_msgs", messages, needs="geometry_msgs")
 
 
+def px4_msgs(release):
+    """The messages that the node uses, as "1.15" to "1.18" lay them out."""
+    if release in ("1.15", "1.18"):
+        return build("px4_msgs", px4_layouts.messages(release))
+    # These have 1.18's fields, so its compiled code serves. Only Python can tell them from it.
+    newest = px4_msgs("1.18")
+    prefix = newest.with_name(f"{newest.name}-as-{release}")
+    with FileLock(f"{prefix}.lock"):
+        if not (prefix / "done").exists():
+            shutil.copytree(newest / _PYTHON, prefix / _PYTHON, dirs_exist_ok=True)
+            modules = prefix / _PYTHON / "px4_msgs/msg"
+            _edit(modules / "__init__.py", r".* AuxGlobalPosition.*", "")
+            if release == "1.16":
+                _edit(modules / "_vehicle_local_position.py", r"(MESSAGE_VERSION': )1", r"\g<1>0")
+            (prefix / "done").touch()
+    return prefix
+
+
+def _edit(path, pattern, replacement):
+    text, count = re.subn(pattern, replacement, path.read_text())
+    assert count, f"{pattern} is not in {path}"
+    path.write_text(text)
+
+
 def environment(*prefixes):
     """The variables under which a new process can import these packages."""
-    paths = [str(prefix / "build/rosidl_generator_py") for prefix in prefixes]
+    paths = [str(prefix / _PYTHON) for prefix in prefixes]
     return {"PYTHONPATH": os.pathsep.join(filter(None, [*paths, os.environ.get("PYTHONPATH")]))}
 
 

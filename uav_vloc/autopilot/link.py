@@ -1,8 +1,13 @@
-"""What the node asks of a link to an autopilot."""
+"""What the node asks of a link to an autopilot, and what the links share."""
 
+from collections.abc import Mapping
 from typing import Protocol
 
-from uav_vloc.fuse.types import Answer
+import numpy as np
+
+from uav_vloc.fuse.types import Answer, Estimate
+
+DATUM_SIGMA_M = 3.0  # of the terrain model or take-off height that ties a pose to sea level
 
 
 class Link(Protocol):
@@ -18,3 +23,19 @@ class Link(Protocol):
         """Values for diagnostics, and what is wrong at present."""
 
     def close(self) -> None: ...
+
+
+def flyable(answer: Answer) -> tuple[float, Estimate] | None:
+    """The time and pose that an autopilot may have, if any."""
+    pose = answer.confirmed
+    if pose is None or answer.time_s is None:
+        return None
+    parts = [answer.time_s, pose.lat_deg, pose.lon_deg, pose.height_agl_m, pose.height_amsl_m]
+    arrays = [pose.covariance_enu_m2, pose.velocity_enu_m_s, pose.velocity_covariance_enu_m2_s2]
+    finite = all(np.isfinite(part).all() for part in (*parts, *arrays) if part is not None)
+    return (answer.time_s, pose) if finite else None
+
+
+def named(values: Mapping[str, object]) -> dict[str, str]:
+    """A link's values as diagnostics list them."""
+    return {f"autopilot_{name}": str(value) for name, value in values.items()}
