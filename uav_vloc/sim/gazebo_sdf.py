@@ -59,7 +59,8 @@ def world_sdf(name: str, grid: LocalGrid, elevation_m: float, patches: Iterable[
     _fill(
         SubElement(world, "light", name="sun", type="directional"),
         direction=(0, 0, -1),
-        diffuse=_grey(0.6),
+        diffuse=_grey(1),
+        intensity=1.4,  # the camera then sees about the levels of the imagery
         specular=_grey(0),  # a glint would follow the camera
         cast_shadows="false",  # the imagery has its own
     )
