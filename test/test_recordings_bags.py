@@ -10,9 +10,10 @@ from contextlib import closing
 from dataclasses import replace
 
 import numpy as np
+import px4_layouts
 import pytest
 from rosbags.rosbag2 import CompressionFormat, CompressionMode, Reader, StoragePlugin, Writer
-from rosbags.typesys import Stores, get_typestore
+from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
 from uav_vloc.errors import InputError
 from uav_vloc.geometry.camera import Camera
@@ -21,7 +22,7 @@ from uav_vloc.localize.types import Frame, Telemetry
 from uav_vloc.recordings import topics as kinds
 from uav_vloc.recordings.bags.bag import Topic
 from uav_vloc.recordings.bags.choose import choose_topics
-from uav_vloc.recordings.bags.compose import frame_messages, header, message
+from uav_vloc.recordings.bags.compose import frame_messages, header, message, written_types
 from uav_vloc.recordings.bags.write import START_S, write_bag, writing_bag
 from uav_vloc.recordings.open import open_recording
 from uav_vloc.recordings.topics import BagSettings
@@ -73,6 +74,11 @@ def rewrite(source, target, storage, mode="NONE", loops=1, late_s=0):
     return target
 
 
+def forget_definitions(file):
+    with closing(sqlite3.connect(file)) as database, database:
+        database.execute("DELETE FROM message_definitions")
+
+
 @pytest.fixture(scope="module")
 def bag(tmp_path_factory):
     folder = tmp_path_factory.mktemp("bags") / "six"
@@ -102,8 +108,7 @@ def test_a_bag_from_humble_has_no_definitions_and_a_shorter_range(tmp_path):
     with writing_bag(tmp_path / "bag", types=humble) as write:
         write("/lidar", message(kinds.RANGE, humble, header=header(5), range=70), 5)
         write("/image", image(5), 5)
-    with closing(sqlite3.connect(tmp_path / "bag/bag.db3")) as database, database:
-        database.execute("DELETE FROM message_definitions")
+    forget_definitions(tmp_path / "bag/bag.db3")
     assert read(tmp_path / "bag")[0][0].telemetry.height_m == 70
 
 
@@ -137,6 +142,37 @@ def test_mavros_is_found_and_slow_gnss_interpolated(tmp_path, recorder_ahead_s):
         90,
         Datum.TAKEOFF,
     )
+
+
+@pytest.mark.parametrize("defined", [True, False], ids=["jazzy", "humble"])
+@pytest.mark.parametrize("release", ["1.15", "1.18"])
+def test_px4s_own_topics_are_read(tmp_path, release, defined):
+    types = get_typestore(Stores.EMPTY)
+    types.register(written_types().fielddefs)
+    for kind, text in px4_layouts.messages(release).items():
+        types.register(get_types_from_msg(text, kinds.PX4 + kind))
+    with writing_bag(tmp_path / "bag", types=types) as write:
+        for time_s, ranging in ((10, False), (11, True)):
+            stamp = {"timestamp": time_s * 10**6}
+            q = [0.5**0.5, 0, 0, 0.5**0.5]  # the nose east
+            attitude = message(kinds.PX4_ATTITUDE, types, **stamp, q=q)
+            valid = {"z_valid": True, "v_xy_valid": True, "dist_bottom_valid": ranging}
+            ranged = {"dist_bottom": 64, "dist_bottom_sensor_bitfield": 1}
+            moving = {"z": -80, "vx": 1, "vy": 2, "vz": 3, "evh": 0.25}
+            local = message(kinds.PX4_LOCAL, types, **stamp, **valid, **ranged, **moving)
+            write("/fmu/out/vehicle_attitude", attitude, time_s)
+            write("/fmu/out/vehicle_local_position_v1", local, time_s)
+            write("/camera", image(time_s), time_s)
+    if not defined:
+        forget_definitions(tmp_path / "bag/bag.db3")
+    first, second = (frame.telemetry for frame, _ in read(tmp_path / "bag"))
+    assert (first.yaw_deg, first.height_m, first.height_datum) == (
+        pytest.approx(90),
+        80,
+        Datum.TAKEOFF,
+    )
+    assert (second.height_m, second.height_datum) == (64, Datum.GROUND)
+    assert (*first.velocity_enu_m_s, first.velocity_sigma_m_s) == pytest.approx((2, 1, -3, 0.25))
 
 
 def test_the_mounting_comes_from_the_bags_tf(tmp_path, bag):

@@ -12,9 +12,10 @@ RANGE, NAVSATFIX = "sensor_msgs/msg/Range", "sensor_msgs/msg/NavSatFix"
 POSE, ODOMETRY = "geometry_msgs/msg/PoseStamped", "nav_msgs/msg/Odometry"
 FLOAT64, TWIST = "std_msgs/msg/Float64", "geometry_msgs/msg/TwistStamped"
 TF = "tf2_msgs/msg/TFMessage"
-PX4_ATTITUDE, PX4_LOCAL = "px4_msgs/msg/VehicleAttitude", "px4_msgs/msg/VehicleLocalPosition"
-PX4_GNSS, PX4_GLOBAL = "px4_msgs/msg/SensorGps", "px4_msgs/msg/VehicleGlobalPosition"
-PX4_GIMBAL = "px4_msgs/msg/GimbalDeviceAttitudeStatus"
+PX4 = "px4_msgs/msg/"
+PX4_ATTITUDE, PX4_LOCAL = f"{PX4}VehicleAttitude", f"{PX4}VehicleLocalPosition"
+PX4_GNSS, PX4_GIMBAL = f"{PX4}SensorGps", f"{PX4}GimbalDeviceAttitudeStatus"
+PX4_ARMING = f"{PX4}VehicleControlMode"
 _TYPES = {  # the usual one first
     "image": (IMAGE, COMPRESSED_IMAGE),
     "camera_info": (CAMERA_INFO,),
@@ -28,7 +29,7 @@ _PX4_TYPES = {
     "attitude": (PX4_ATTITUDE,),
     "height": (PX4_LOCAL,),
     "velocity": (PX4_LOCAL,),
-    "gnss": (PX4_GNSS, PX4_GLOBAL),
+    "gnss": (PX4_GNSS,),
     "gimbal": (PX4_GIMBAL,),
 }
 _NAMED_TYPES = {

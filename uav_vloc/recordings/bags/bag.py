@@ -17,6 +17,8 @@ from rosbags.typesys.store import Typestore
 
 from uav_vloc.errors import InputError
 from uav_vloc.recordings.bags.files import METADATA, check_sqlite_path, storage_files
+from uav_vloc.recordings.bags.px4_layouts import decode_px4
+from uav_vloc.recordings.topics import PX4
 
 _log = logging.getLogger(__name__)
 
@@ -63,6 +65,8 @@ class Bag:
 
     def _decoded(self, connection: Connection, data: bytes) -> Any:
         kind = connection.msgtype
+        if kind.startswith(PX4) and not _is_defined(connection):
+            return decode_px4(kind.removeprefix(PX4), data)
         if kind not in self._types:
             self._types[kind] = _types_of(connection)
         try:
@@ -102,9 +106,13 @@ def _check(path: Path, stored: list[Path], whole: bool) -> None:
         _log.warning("%s: has no %s, so its end may be cut off", path, METADATA)
 
 
+def _is_defined(connection: Connection) -> bool:
+    return connection.msgdef.format == MessageDefinitionFormat.MSG and bool(connection.msgdef.data)
+
+
 def _types_of(connection: Connection) -> Typestore:
     """The bag's own definition. Bags that hold none come from Humble or earlier."""
-    if connection.msgdef.format != MessageDefinitionFormat.MSG or not connection.msgdef.data:
+    if not _is_defined(connection):
         return get_typestore(Stores.ROS2_HUMBLE)
     types = get_typestore(Stores.EMPTY)
     types.register(get_types_from_msg(connection.msgdef.data, connection.msgtype))

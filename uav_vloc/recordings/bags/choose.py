@@ -50,7 +50,7 @@ _RANKS: dict[str, Sequence[tuple[str, str]]] = {
     "gimbal": ((r"", kinds.PX4_GIMBAL),),
 }
 # An autopilot's estimate is GNSS's only if the node was not there to feed it.
-_FUSED = ((r"", kinds.NAVSATFIX), (r"", kinds.PX4_GLOBAL))
+_FUSED = ((r"", kinds.NAVSATFIX),)
 
 
 def choose_topics(topics: Sequence[Topic], settings: BagSettings) -> dict[str, Topic]:
@@ -81,7 +81,12 @@ def choose_topics(topics: Sequence[Topic], settings: BagSettings) -> dict[str, T
             chosen[name] = found[0]
         elif name == "image":
             raise InputError(f"has no camera images; its topics are {_listed(topics)}")
+    if "height" in chosen and chosen["height"].type == kinds.PX4_LOCAL:
+        arming = [topic for topic in others if topic.type == kinds.PX4_ARMING]
+        if found := _beside(chosen["height"], arming):  # it tells where take-off was
+            chosen["arming"] = found[0]
     if settings.mounting_source != "parameters":
+        chosen.pop("gimbal", None)
         chosen |= _tf_topics(topics)
     return chosen
 
@@ -106,9 +111,9 @@ def _without_twins(images: Sequence[Topic], compressed: bool) -> list[Topic]:
     return list({topic.name.removesuffix("/compressed"): topic for topic in ordered}.values())
 
 
-def _beside(image: Topic, infos: Sequence[Topic]) -> list[Topic]:
-    namespace = image.name.removesuffix("/compressed").rpartition("/")[0]
-    return [topic for topic in infos if topic.name.rpartition("/")[0] == namespace]
+def _beside(first: Topic, topics: Sequence[Topic]) -> list[Topic]:
+    namespace = first.name.removesuffix("/compressed").rpartition("/")[0]
+    return [topic for topic in topics if topic.name.rpartition("/")[0] == namespace]
 
 
 def _tf_topics(topics: Sequence[Topic]) -> dict[str, Topic]:
