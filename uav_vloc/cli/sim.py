@@ -1,5 +1,6 @@
-"""`uav-vloc sim world`."""
+"""`uav-vloc sim`."""
 
+import json
 from pathlib import Path
 
 import click
@@ -44,3 +45,12 @@ def world(
         f"pixel, round latitude {written.grid.origin_lat_deg}, "
         f"longitude {written.grid.origin_lon_deg}; tiles: {written.tile_count}"
     )
+
+
+@sim.command("plan-replay", hidden=True)
+@click.argument("arguments", type=json.loads)
+def plan_replay(arguments: dict[str, str]) -> None:
+    """For replay.launch.py: its arguments in, and how to start the node and the player out."""
+    from uav_vloc.ros import replay_plan
+
+    click.echo(json.dumps(replay_plan.plan_replay(arguments)))
