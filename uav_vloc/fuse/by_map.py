@@ -15,8 +15,10 @@ from uav_vloc.fuse.belief import POSE, SIZE, WARP, Belief, corrected
 from uav_vloc.localize.answer import Match
 from uav_vloc.localize.solve import ground_jacobian
 
-_FRESH_SHARE = 0.15  # of a match's variance, that the next match does not repeat
-_BENDING = 0.5  # of the map's registration error: what it does to scale, heading and tilt
+_FRESH_SHARE = 0.3  # of a match's variance, that the next match does not repeat
+# A match's error is about twice what its fit claims, and grows with that more than a floor does.
+_FIT_SIGMAS = 2.0
+_REGISTRATION_SHARES = np.array([0.5, 0.5, 0.4, 0.4, 0.4, 0.4])
 _ELSEWHERE = 25.0  # sigmas squared
 _ODD = 12.0
 
@@ -35,8 +37,9 @@ class Sighting:
         signs = np.sign(from_pose.diagonal())
         self._modes = (modes * signs).T / root_count
         from_pose = signs[:, None] * from_pose / root_count
-        self._covariance = from_pose @ match.aligned.solution.covariance @ from_pose.T
-        self._covariance += np.diag(np.square([1, 1, *[_BENDING] * 4])) * match.registration_m**2
+        fit = from_pose @ match.aligned.solution.covariance @ from_pose.T
+        floor = np.diag(_REGISTRATION_SHARES * match.registration_m) ** 2
+        self._covariance = _FIT_SIGMAS**2 * fit + floor
 
     def agrees_with(self, belief: Belief) -> bool:
         """Whether it could be of the place where the belief is."""

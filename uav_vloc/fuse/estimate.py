@@ -16,7 +16,7 @@ from uav_vloc.localize.tilt import assume_tilt
 from uav_vloc.localize.types import Telemetry
 from uav_vloc.maps.built import BuiltMap
 
-_MAP_OFFSET_M = 0.5  # the part of a map's error that no length of flight averages out
+_MAP_OFFSET_M = 0.4  # the part of a map's error that no length of flight averages out
 
 
 def over_ground(belief: Belief) -> Solution:

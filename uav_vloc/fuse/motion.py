@@ -36,7 +36,7 @@ _SLOPE, _SLOPE_ON_TERRAIN = math.radians(4.0), math.radians(1.5)
 _SLOPE_VIEWS = 3.0  # how far a slope goes on, in widths of the view
 _WARP_VIEWS = 1.0
 _VELOCITY_ERROR_M_S, _VELOCITY_ERROR_S = 1.0, 20.0
-_DRIFT = 0.01  # of the view's width, for each width flown: what odometry cannot know of itself
+_DRIFT = 0.005  # of the view's width, for each width flown: what odometry cannot know of itself
 _CREEP_S = 0.0005**2  # likewise, standing still
 
 
