@@ -11,7 +11,8 @@ _FIELDS = {
     "VehicleOdometry": """u64 timestamp timestamp_sample; u8 pose_frame; f32[3] position; f32[4] q;
         u8 velocity_frame; f32[3] velocity angular_velocity position_variance orientation_variance
         velocity_variance; u8 reset_counter; i8 quality""",
-    "VehicleAttitude": "u64 timestamp timestamp_sample; f32[4] q delta_q_reset; u8 quat_reset_counter",
+    "VehicleAttitude": """u64 timestamp timestamp_sample; f32[4] q delta_q_reset;
+        u8 quat_reset_counter""",
     "VehicleLocalPosition": """u64 timestamp timestamp_sample;
         bool xy_valid z_valid v_xy_valid v_z_valid; f32 x y z; f32[2] delta_xy; u8 xy_reset_counter;
         f32 delta_z; u8 z_reset_counter; f32 vx vy vz z_deriv; f32[2] delta_vxy;

@@ -33,8 +33,7 @@ foreach(target ${{imported}})
   set_target_properties(${{target}} PROPERTIES INTERFACE_INCLUDE_DIRECTORIES "")
 endforeach()
 # Only what rclpy needs over Fast DDS: the rest would take most of the time.
-list(FILTER AMENT_EXTENSIONS_rosidl_generate_idl_interfaces EXCLUDE REGEX "_cpp:|introspection")
-set(STATIC_ROSIDL_TYPESUPPORT_C rosidl_typesupport_fastrtps_c)
+list(FILTER AMENT_EXTENSIONS_rosidl_generate_idl_interfaces EXCLUDE REGEX "_cpp:")
 macro(rosidl_generator_py_get_typesupports result)
   set(${{result}} rosidl_typesupport_c)
 endmacro()
@@ -67,6 +66,8 @@ def px4_msgs(release):
     with FileLock(f"{prefix}.lock"):
         if not (prefix / "done").exists():
             shutil.copytree(newest / _PYTHON, prefix / _PYTHON, dirs_exist_ok=True)
+            for library in newest.glob("build/*.so"):
+                shutil.copy(library, prefix / "build")
             modules = prefix / _PYTHON / "px4_msgs/msg"
             _edit(modules / "__init__.py", r".* AuxGlobalPosition.*", "")
             if release == "1.16":
@@ -83,8 +84,11 @@ def _edit(path, pattern, replacement):
 
 def environment(*prefixes):
     """The variables under which a new process can import these packages."""
-    paths = [str(prefix / _PYTHON) for prefix in prefixes]
-    return {"PYTHONPATH": os.pathsep.join(filter(None, [*paths, os.environ.get("PYTHONPATH")]))}
+    folders = {"PYTHONPATH": _PYTHON, "LD_LIBRARY_PATH": "build"}
+    return {
+        name: os.pathsep.join(filter(None, [*(str(p / folder) for p in prefixes), os.getenv(name)]))
+        for name, folder in folders.items()
+    }
 
 
 def build(name, messages, needs=""):
@@ -111,6 +115,8 @@ def _compile(prefix):
         "Python3_EXECUTABLE": sys.executable,
         "BUILD_TESTING": "OFF",
     }
+    # CMake would otherwise import setuptools, several times over, in search of distutils.
+    variables = {"AMENT_PREFIX_PATH": sys.prefix, "SETUPTOOLS_USE_DISTUTILS": "stdlib"}
     for arguments in (
         ["-S", "src", "-B", "build", "-GNinja", *(f"-D{k}={v}" for k, v in options.items())],
         ["--build", "build", "--parallel", "2"],
@@ -118,7 +124,7 @@ def _compile(prefix):
         done = subprocess.run(
             ["cmake", *arguments],
             cwd=prefix,
-            env={**os.environ, "AMENT_PREFIX_PATH": sys.prefix},
+            env=os.environ | variables,
             capture_output=True,
             text=True,
         )

@@ -40,7 +40,8 @@ class ArduPilotLink:
         takeoff_amsl_m: float | None = None,
     ) -> None:
         self._settings, self._feed, self._now_s = settings, feed, now_s
-        self._takeoff_amsl_m, self._home_amsl_m = takeoff_amsl_m, 0.0
+        self._takeoff_amsl_m = takeoff_amsl_m
+        self._home_amsl_m: float | None = None
         self._telemetry, self._streams = ArduPilotTelemetry(feed), Streams()
         self._lock = threading.Lock()
         self._poses: deque[tuple[float, Estimate]] = deque(maxlen=_POSES_KEPT)
@@ -97,7 +98,8 @@ class ArduPilotLink:
             stamp_s = self._connection.stamp_s(message.time_boot_ms)
             if stamp_s is not None:
                 self._telemetry.add(stamp_s, message)
-        if kind == "GLOBAL_POSITION_INT" and not self._counts["sent"]:  # later it may rest on ours
+        ours = self._counts["sent"] and self._home_amsl_m is not None  # it may follow our fixes
+        if kind == "GLOBAL_POSITION_INT" and not ours:
             self._home_amsl_m = (message.alt - message.relative_alt) / 1000
 
     def _hear_receiver(self, number: int, message: Any) -> None:
@@ -141,7 +143,13 @@ class ArduPilotLink:
             return "pose_too_old", None
         if pose.velocity_enu_m_s is None or pose.velocity_covariance_enu_m2_s2 is None:
             return "no_velocity", None  # EKF3 would fuse the last one sent, or zero
-        if pose.height_amsl_m is None and pose.height_agl_m is None:
-            return "no_height", None
+        if (alt_m := self._amsl_m(pose)) is None:
+            return "no_height", None  # an ignored altitude would be taken for 0
+        return "fix", gps_input.fix(time_s, pose, time_s - pose_s, alt_m, self._settings)
+
+    def _amsl_m(self, pose: Estimate) -> float | None:
+        """Where nothing ties the pose to sea level, the ground is taken to be level with home."""
         ground_m = self._home_amsl_m if self._takeoff_amsl_m is None else self._takeoff_amsl_m
-        return "fix", gps_input.fix(time_s, pose, time_s - pose_s, ground_m, self._settings)
+        if pose.height_amsl_m is None and pose.height_agl_m is not None and ground_m is not None:
+            return ground_m + pose.height_agl_m
+        return pose.height_amsl_m

@@ -6,7 +6,7 @@ from typing import Any
 import pyproj
 from pymavlink.dialects.v20 import ardupilotmega as dialect
 
-from uav_vloc.autopilot.link import DATUM_SIGMA_M
+from uav_vloc.autopilot.link import amsl_sigma_m
 from uav_vloc.autopilot.settings import AutopilotSettings
 from uav_vloc.fuse.types import Estimate
 from uav_vloc.localize.answer import sigma_m
@@ -48,12 +48,9 @@ def no_fix(time_s: float, settings: AutopilotSettings) -> Any:
 
 
 def fix(
-    time_s: float, pose: Estimate, since_s: float, ground_amsl_m: float, settings: AutopilotSettings
+    time_s: float, pose: Estimate, since_s: float, amsl_m: float, settings: AutopilotSettings
 ) -> Any:
-    """The vehicle at `time_s`, which is `since_s` after a pose that has a velocity and a height.
-
-    `ground_amsl_m` stands in where the pose is not tied to sea level.
-    """
+    """The vehicle at `time_s`, which is `since_s` after a pose that has a velocity."""
     assert pose.velocity_enu_m_s is not None and pose.velocity_covariance_enu_m2_s2 is not None
     east_m_s, north_m_s, up_m_s = pose.velocity_enu_m_s.tolist()
     bearing_deg, speed_m_s = (
@@ -73,11 +70,9 @@ def fix(
     drift_m = (speed_sigma_m_s + swerve_m_s / 2) * abs(since_s)
     message.horiz_accuracy = sigma_m(pose.covariance_enu_m2) + drift_m
     message.hdop = min(max(1.0, message.horiz_accuracy / _M_PER_DOP), _WORST_DOP)
-    if pose.height_amsl_m is not None:
-        message.alt = pose.height_amsl_m
-        message.vert_accuracy = math.sqrt(pose.covariance_enu_m2[2, 2] + DATUM_SIGMA_M**2)
-    else:  # an ignored altitude would be taken for 0
-        assert pose.height_agl_m is not None
-        message.alt = ground_amsl_m + pose.height_agl_m
+    message.alt = amsl_m
+    if pose.height_amsl_m is None:  # a guess, of which no accuracy is claimed
         message.ignore_flags |= dialect.GPS_INPUT_IGNORE_FLAG_VERTICAL_ACCURACY
+    else:
+        message.vert_accuracy = amsl_sigma_m(pose)
     return message

@@ -1,5 +1,6 @@
 """What the node asks of a link to an autopilot, and what the links share."""
 
+import math
 from collections.abc import Mapping
 from typing import Protocol
 
@@ -7,7 +8,7 @@ import numpy as np
 
 from uav_vloc.fuse.types import Answer, Estimate
 
-DATUM_SIGMA_M = 3.0  # of the terrain model or take-off height that ties a pose to sea level
+_DATUM_SIGMA_M = 3.0  # of the terrain model or take-off height that ties a pose to sea level
 
 
 class Link(Protocol):
@@ -34,6 +35,10 @@ def flyable(answer: Answer) -> tuple[float, Estimate] | None:
     arrays = [pose.covariance_enu_m2, pose.velocity_enu_m_s, pose.velocity_covariance_enu_m2_s2]
     finite = all(np.isfinite(part).all() for part in (*parts, *arrays) if part is not None)
     return (answer.time_s, pose) if finite else None
+
+
+def amsl_sigma_m(pose: Estimate) -> float:
+    return math.sqrt(pose.covariance_enu_m2[2, 2] + _DATUM_SIGMA_M**2)
 
 
 def named(values: Mapping[str, object]) -> dict[str, str]:

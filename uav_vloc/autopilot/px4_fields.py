@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pyproj
 
-from uav_vloc.autopilot.link import DATUM_SIGMA_M
+from uav_vloc.autopilot.link import amsl_sigma_m
 from uav_vloc.fuse.types import Estimate
 from uav_vloc.geometry.frames import ENU_FROM_NED
 from uav_vloc.localize.answer import sigma_m
@@ -22,8 +22,7 @@ def global_position(
 ) -> dict[str, Any]:
     """For the type that has these `fields`: VehicleGlobalPosition or AuxGlobalPosition."""
     if pose.height_amsl_m is not None:
-        alt_m = pose.height_amsl_m
-        epv_m = math.sqrt(pose.covariance_enu_m2[2, 2] + DATUM_SIGMA_M**2)
+        alt_m, epv_m = pose.height_amsl_m, amsl_sigma_m(pose)
     elif fields & {"alt_valid", "source"}:
         alt_m = epv_m = math.nan
     else:  # 1.15 takes no origin without an altitude. This one leaves its height as it is.
