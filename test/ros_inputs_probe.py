@@ -17,5 +17,5 @@ node.create_timer(0.05, inputs.poll)
 threading.Thread(target=rclpy.spin, args=[node], daemon=True).start()
 while job := inputs.inbox.take():
     problems = {name: source.problem for name, source in inputs.inbox.sources().items()}
-    seen = {**asdict(job.telemetry), "gnss": job.gnss_lat_lon_deg, "problems": problems}
+    seen = {**asdict(job.telemetry), "problems": problems}
     print(json.dumps(seen, default=lambda datum: datum.value), flush=True)

@@ -12,6 +12,8 @@ from dataclasses import replace
 import numpy as np
 import px4_layouts
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from rosbags.rosbag2 import CompressionFormat, CompressionMode, Reader, StoragePlugin, Writer
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
@@ -44,8 +46,8 @@ def image(stamp_s):
     return next(frame_messages(Frame(np.zeros((2, 2, 3), np.uint8)), None, stamp_s))[1]
 
 
-def read(path, **settings):
-    return list(with_truth(open_recording(path, BagSettings(**settings))))
+def read(path, **options):
+    return list(with_truth(open_recording(path, BagSettings(**options))))
 
 
 def assert_is_the_flight(scored, count):
@@ -91,6 +93,7 @@ def bag(tmp_path_factory):
     [
         ("SQLITE3", "NONE", "copy.db3"),
         ("SQLITE3", "FILE", ""),
+        ("MCAP", "FILE", "copy.mcap.zstd"),
         ("SQLITE3", "MESSAGE", ""),
         ("MCAP", "NONE", ""),
         ("MCAP", "STORAGE", "copy.mcap"),
@@ -210,9 +213,9 @@ CROWD = {
 OWN = {"/uav/localizer/fix": kinds.NAVSATFIX, "/uav/localizer/match_image": kinds.IMAGE}
 
 
-def choose(recorded, **settings):
+def choose(recorded, **options):
     topics = [Topic(name, kind, 1) for name, kind in recorded.items()]
-    return {k: topic.name for k, topic in choose_topics(topics, BagSettings(**settings)).items()}
+    return {k: topic.name for k, topic in choose_topics(topics, BagSettings(**options)).items()}
 
 
 def test_topics_are_picked_out_of_a_crowd():
@@ -250,7 +253,7 @@ def test_two_cameras_are_listed_and_the_user_chooses():
 def test_a_cut_off_bag_is_one_clear_line(bag, tmp_path, storage, share):
     (file,) = rewrite(bag, tmp_path / "cut", storage).glob("cut.*")
     file.write_bytes(file.read_bytes()[: int(share * file.stat().st_size)])
-    with pytest.raises(InputError, match=r"^[^\n]*cut: is cut off or damaged[^\n]*$"):
+    with pytest.raises(InputError, match=r"^[^\n]*cut\.\w+: is cut off or damaged[^\n]*$"):
         read(tmp_path / "cut")
 
 
@@ -258,6 +261,35 @@ def test_a_recorder_that_left_no_metadata_is_read_with_a_warning(bag, tmp_path, 
     shutil.copy(bag / "six.db3", tmp_path)
     assert_is_the_flight(read(tmp_path), 6)
     assert "has no metadata.yaml" in caplog.text
+
+
+def test_a_split_bag_loses_only_the_files_that_are_cut_off_or_missing(tmp_path, caplog):
+    frames, folder = list(flown(8)), tmp_path / "split"
+    folder.mkdir()
+    names = [f"split_{part}.mcap" for part in range(8, 13)]
+    for part, name in enumerate(names[:4]):
+        write_bag(tmp_path / "part", frames[2 * part : 2 * part + 2], storage="mcap")
+        data = (tmp_path / "part/part.mcap").read_bytes()
+        (folder / name).write_bytes(data if part < 3 else data[:-100])
+    listing = f"rosbag2_bagfile_information: {{relative_file_paths: {names}}}"
+    (folder / "metadata.yaml").write_text(listing)
+    assert_is_the_flight(read(folder), 6)
+    assert "split_11.mcap: is cut off" in caplog.text and "lacks split_12.mcap" in caplog.text
+
+
+@settings(max_examples=20)
+@given(st.sampled_from(["six.db3", "copy.mcap"]), st.floats(0, 0.99), st.binary(min_size=8))
+def test_a_bag_damaged_anywhere_gives_frames_or_one_line(bag, name, share, noise):
+    if not (bag.parent / "copy").exists():
+        rewrite(bag, bag.parent / "copy", "MCAP")
+    data = bytearray(next(bag.parent.glob(f"*/{name}")).read_bytes())
+    start = int(share * len(data))
+    data[start : start + len(noise)] = noise
+    (bag.parent / name).write_bytes(data)
+    try:
+        assert len(read(bag.parent / name)) <= 6
+    except InputError as error:
+        assert name in str(error) and "\n" not in str(error)
 
 
 def test_damaged_messages_cost_only_their_own_frames(bag, tmp_path, caplog):

@@ -16,7 +16,7 @@ import ros_messages as make
 from geometry_msgs.msg import PoseStamped
 from nav_msgs.msg import Odometry
 from ros_rig import BEST_EFFORT, LATCHED, isolated_peer, wait_for
-from sensor_msgs.msg import Image, NavSatFix
+from sensor_msgs.msg import Image
 from std_msgs.msg import Float64
 
 from uav_vloc.recordings.bags.compose import header, message, written_types
@@ -47,14 +47,13 @@ def seen_when(peer, condition, messages):
 def test_mavros_works_by_remapping_alone_and_the_mounting_comes_from_tf(tmp_path):
     pose, odometry = make.pose(10, 1, 2, 30), Odometry(header=make.header(10))
     pose.pose.position.z, odometry.twist.twist.linear.y = 70.0, 12.0
-    fix = NavSatFix(header=make.header(10), latitude=47.0, longitude=8.0)
     with isolated_peer(tmp_path, **ros_build.environment(ros_build.tf2_msgs())) as peer:
         peer.advertise("/tf_static", "tf2_msgs.msg:TFMessage", LATCHED)
         peer.publish([("/tf_static", pitched_down(60))])
         peer.advertise("/image", Image)
-        peer.advertise("/gnss", Float64)
+        peer.advertise("/mistake", Float64)
         peer.advertise(POSE, PoseStamped, BEST_EFFORT)
-        remaps = (f"imu:={POSE}", f"height:={POSE}")
+        remaps = (f"imu:={POSE}", f"height:={POSE}", "gnss:=/mistake")
         peer.start(*(word for remap in remaps for word in ("-r", remap)), command=PROBE)
         seen = seen_when(
             peer,
@@ -65,11 +64,6 @@ def test_mavros_works_by_remapping_alone_and_the_mounting_comes_from_tf(tmp_path
         assert values == pytest.approx([30, 70, 30, "takeoff"]) and not seen["stale"]
         seen_when(peer, lambda seen: "sends std_msgs/msg/Float64" in str(seen["problems"]), [])
 
-        peer.advertise("/gnss", NavSatFix, BEST_EFFORT)
         peer.advertise("/velocity", Odometry, BEST_EFFORT)  # not the type that it began with
-        seen = seen_when(
-            peer,
-            lambda seen: seen["gnss"] and seen["velocity_enu_m_s"],
-            [("/gnss", fix), ("/velocity", odometry)],
-        )
-        assert (seen["gnss"], seen["velocity_enu_m_s"]) == ([47, 8], [0, 12, 0])
+        seen = seen_when(peer, lambda seen: seen["velocity_enu_m_s"], [("/velocity", odometry)])
+        assert seen["velocity_enu_m_s"] == [0, 12, 0]

@@ -47,7 +47,7 @@ class BagFlight:
                     _log.warning("%s: frame %d is the first damaged: %s", self._path, index, error)
             yield replay.frame(job, bgr)
         if index + 1 < self.count:
-            _log.warning("%s: is cut off: %d of %d frames found", self._path, index + 1, self.count)
+            _log.warning("%s: is damaged: %d of %d frames found", self._path, index + 1, self.count)
         for name, source in replay.inbox.sources().items():
             if source.faults:
                 counts = ", ".join(f"{n} {fault}" for fault, n in sorted(source.faults.items()))
