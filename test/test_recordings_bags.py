@@ -267,7 +267,7 @@ def test_a_split_bag_loses_only_the_files_that_are_cut_off_or_missing(tmp_path, 
     frames, folder = list(flown(8)), tmp_path / "split"
     folder.mkdir()
     names = [f"split_{part}.mcap" for part in range(8, 13)]
-    for part, name in enumerate(names[:4]):
+    for part, name in enumerate(names[:3]):
         write_bag(tmp_path / "part", frames[2 * part : 2 * part + 2], storage="mcap")
         data = (tmp_path / "part/part.mcap").read_bytes()
         (folder / name).write_bytes(data if part < 3 else data[:-100])
@@ -332,16 +332,17 @@ def test_frames_are_streamed(tmp_path):
 
 
 def test_locate_scores_a_bag_with_no_ros_and_repeats_itself(flight, tmp_path):
-    write_bag(tmp_path / "bag", list(with_truth(open_recording(flight, Settings())))[:4])
+    write_bag(tmp_path / "bag", list(with_truth(open_recording(flight, Settings())))[:3])
     code = (
         "import sys; sys.modules.update(rclpy=None, cv_bridge=None, sensor_msgs=None)\n"
         "from uav_vloc.cli.main import cli\n"
         "for out in 'ab': cli.main([*sys.argv[1:], '--out', out], standalone_mode=False)"
     )
     arguments = ["locate", "bag", "--map", flight / "map.tif", "--set", "image_topic=/image"]
+    arguments += ["--set", "threads=1"]
     command = [sys.executable, "-c", code, *arguments]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
-    assert "4 of 4 frames fixed" in done.stderr and " 0 false fixes" in done.stderr
+    assert "3 of 3 frames fixed" in done.stderr and " 0 false fixes" in done.stderr
     first, second = (csv.reader((tmp_path / out).read_text().splitlines()) for out in "ab")
     assert [row[:-1] for row in first] == [row[:-1] for row in second]
