@@ -91,7 +91,7 @@
     weights_dir: ""
     # auto, cpu or tensorrt.
     runner: auto
-    # CPU threads for matching. 0: one fewer than there are cores, four at most.
+    # CPU threads for matching. 0: one fewer than there are cores, three at most.
     threads: 0
 
     # --- Autopilot ---

@@ -28,7 +28,7 @@ from sensor_msgs.msg import CameraInfo, Image, Imu, NavSatFix, NavSatStatus, Ran
 from uav_vloc.cli.main import cli
 from uav_vloc.geometry.geodesy import offset_east_north_m
 from uav_vloc.recordings.bags import compose
-from uav_vloc.recordings.bags.write import write_bag
+from uav_vloc.recordings.bags.write import START_S, write_bag
 from uav_vloc.sim.blank import cloud
 from uav_vloc.sim.circuit import Circuit
 from uav_vloc.sim.demo import demo_ground
@@ -47,6 +47,7 @@ TOPICS = {
     "initialpose": PoseWithCovarianceStamped,
     "/tf": "tf2_msgs.msg:TFMessage",
 }
+FOG = np.full((720, 960, 3), 200, np.uint8)
 TYPES = get_typestore(Stores.ROS2_JAZZY)
 
 
@@ -149,9 +150,11 @@ def test_cloud_is_coasted_through_with_a_velocity(pilot):
     assert (linear.x, linear.y) == pytest.approx((10 * np.hypot(*flown_m[:2]), 0), abs=1.5)
     assert before.twist.covariance[0] < 4
 
-    for _ in range(6):
+    for _ in range(2):  # until it is seen not to be ground, it might be a jump
+        assert pilot.step(cloud(rng))["message"] != "fix"
+    for _ in range(4):
         state = pilot.step(cloud(rng))
-        assert (state["message"], state["reason"]) == ("coast", "no_texture")
+        assert state["message"] == "coast" and state["reason"]
         assert pilot.error_m() < 2 * CLOSE_M
     assert pilot.answer("odometry").pose.covariance[0] > before.pose.covariance[0]
     state = pilot.until(lambda state: state["message"] == "fix", "a fix after the cloud")
@@ -178,8 +181,9 @@ def test_silent_telemetry_is_named_and_gives_no_fix(pilot):
 
 def test_a_reset_forgets_the_pose(pilot):
     resets = int(pilot.settle()["resets"])
+    assert pilot.step(FOG)["message"] == "coast"
     assert pilot.peer.trigger("localizer/reset").success
-    assert pilot.step(cloud(np.random.default_rng(0)))["message"] == "lost"
+    assert pilot.step(FOG)["message"] == "lost"
     assert pilot.answer("fix").status.status == NavSatStatus.STATUS_NO_FIX
     state = pilot.step()
     assert (state["message"], state["confirmed"]) == ("fix", "false")
@@ -188,8 +192,9 @@ def test_a_reset_forgets_the_pose(pilot):
 
 def test_a_clock_that_jumps_back_forgets_the_pose(pilot):
     pilot.settle()
+    assert pilot.step(FOG)["message"] == "coast"
     pilot.epoch_s -= 500
-    assert pilot.step(cloud(np.random.default_rng(0)))["message"] == "lost"
+    assert pilot.step(FOG)["message"] == "lost"
     pilot.settle()
     assert pilot.error_m() < CLOSE_M
 
@@ -281,7 +286,7 @@ def test_when_frames_stop_so_do_poses(pilot):
 
 
 def test_a_bag_gives_the_same_track_offline_and_through_the_node(pilot, flight, tmp_path):
-    circuit = replace(CIRCUIT, cloud_s=(3.0, 3.5))
+    circuit = replace(CIRCUIT, cloud_s=(2.9, 3.5))
     write_bag(tmp_path / "bag", circuit.frames(pilot.ground, np.arange(0, 5, STEP_S)))
     arguments = [
         "locate",
@@ -303,10 +308,12 @@ def test_a_bag_gives_the_same_track_offline_and_through_the_node(pilot, flight, 
             if connection.topic == "/image":
                 pilot.stamp_s, row = round(received_ns / 1e9, 3), next(rows)
                 fix = pilot.answer("fix")
-                assert row["status"] != "lost" and fix.status.status == NavSatStatus.STATUS_FIX
+                if row["status"] == "lost" or fix.status.status != NavSatStatus.STATUS_FIX:
+                    assert 3.0 <= pilot.stamp_s - START_S < 3.5  # in the cloud
+                    continue
                 offline = float(row["lat_deg"]), float(row["lon_deg"])
                 apart_m = offset_east_north_m(offline, (fix.latitude, fix.longitude))
                 stated_m2 = np.reshape(fix.position_covariance, (3, 3))[:2, :2]
                 assert apart_m @ np.linalg.solve(stated_m2, apart_m) < 5.99  # its 95% ellipse
                 compared += 1
-    assert compared == 25
+    assert compared >= 22

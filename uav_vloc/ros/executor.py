@@ -1,25 +1,45 @@
-"""One turn of the node's loop."""
+"""The node's loop. It hands messages to their callbacks itself, and all else to rclpy's executor.
+
+That executor spends some milliseconds on each message, with the GIL held. It also takes one from
+each topic in turn, so on a busy machine a fast IMU falls behind the camera by its whole queue.
+"""
+
+from contextlib import ExitStack
 
 from rclpy.executors import Executor
+from rclpy.impl.implementation_singleton import rclpy_implementation
 from rclpy.node import Node
-
-from uav_vloc.ros.listener import TELEMETRY_QOS
+from rclpy.subscription import Subscription
 
 
 def spin_once(executor: Executor, node: Node, timeout_s: float) -> None:
-    """Then empties the long queues.
+    """The node needs a timer, since QoS events are seen only when the executor has a turn."""
+    subscriptions, timers, services = map(list, (node.subscriptions, node.timers, node.services))
+    with ExitStack() as in_use:
+        for entity in (node.context, *subscriptions, *timers, *services):
+            in_use.enter_context(entity.handle)
+        counts = (len(subscriptions), 0, len(timers), 0, len(services), 0)
+        waited = rclpy_implementation.WaitSet(*counts, node.context.handle)
+        waited.clear_entities()
+        for subscription in subscriptions:
+            waited.add_subscription(subscription.handle)
+        for timer in timers:
+            waited.add_timer(timer.handle)
+        for service in services:
+            waited.add_service(service.handle)
+        waited.wait(round(timeout_s * 1e9))
+        ready = waited.get_ready_entities("subscription")
+        for subscription in subscriptions:
+            if subscription.handle.pointer in ready:
+                _empty(subscription)
+        others = waited.get_ready_entities("timer") or waited.get_ready_entities("service")
+    if others:
+        executor.spin_once(0)
 
-    rclpy takes one message from each topic in turn. On a busy machine a fast IMU would so fall
-    behind the camera by the length of its queue, and every frame's telemetry would be stale.
-    """
-    executor.spin_once(timeout_s)
-    for subscription in list(node.subscriptions):
-        if (depth := subscription.qos_profile.depth) >= TELEMETRY_QOS.depth:
-            for _ in range(depth):
-                with subscription.handle:
-                    taken = subscription.handle.take_message(
-                        subscription.msg_type, subscription.raw
-                    )
-                if taken is None:
-                    break
-                subscription.callback(taken[0])
+
+def _empty(subscription: Subscription) -> None:
+    for _ in range(max(subscription.qos_profile.depth, 1)):  # or a flood would hold the loop
+        taken = subscription.handle.take_message(subscription.msg_type, subscription.raw)
+        if taken is None:
+            return
+        subscription.callback(taken[0])

@@ -1,10 +1,11 @@
 """The localiser as a node.
 
-The executor receives and reports, a second thread gives each frame its pose, and the navigator
-matches to the map in a third.
+The main thread receives and reports. Others decode frames, give each its pose, match to the map
+and draw the match.
 """
 
-import os
+import ctypes
+import platform
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -24,9 +25,9 @@ from uav_vloc.fuse.types import Answer, State
 from uav_vloc.localize.types import Frame, Refusal
 from uav_vloc.nets.runner import limit_threads, thread_count
 from uav_vloc.recordings.inbox import Job
-from uav_vloc.ros import images
 from uav_vloc.ros.autopilot import open_autopilot
 from uav_vloc.ros.commands import Commands, Start
+from uav_vloc.ros.decoder import Decoded, Decoder
 from uav_vloc.ros.executor import spin_once
 from uav_vloc.ros.health import Health, Outcome
 from uav_vloc.ros.inputs import Inputs
@@ -37,6 +38,7 @@ from uav_vloc.ros.reporter import Reporter
 from uav_vloc.ros.tf_out import TfOut
 
 _POLL_S = 0.2
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # malloc.h
 
 
 class LocalizerNode:
@@ -72,6 +74,7 @@ class LocalizerNode:
         self._inputs.subscribe()
         # Steady time, so that diagnostics go on while /clock is paused or missing.
         node.create_timer(_POLL_S, self._poll, clock=Clock(clock_type=ClockType.STEADY_TIME))
+        self._decoder = Decoder(self._inbox)
         worker = threading.Thread(target=self._work, name="pose", daemon=True)
         worker.start()
         stack.callback(worker.join)
@@ -79,21 +82,23 @@ class LocalizerNode:
         node.get_logger().info(f"ready: {settings.map}, runner {runner}")
 
     def _work(self) -> None:
-        while job := self._inbox.take():
+        while decoded := self._decoder.take():
+            job = decoded.job
             try:
-                self._answer(job)
+                self._answer(decoded)
             except Exception as error:  # one frame must not end a flight
                 self._forget()
                 lost = Answer(job.stamp_s, State.LOST, None, None, None, self._resets)
                 self._publish(job, lost, "internal_error", f"{type(error).__name__}: {error}")
 
-    def _answer(self, job: Job) -> None:
+    def _answer(self, decoded: Decoded) -> None:
+        job, detail = decoded.job, decoded.problem
         with self._restart_lock:
             if job.after_jump and not self._restarted:  # or it would forget a starting point
                 self._forget()
             self._restarted = False
-        frame, detail = self._frame(job)
-        answer = self._navigator.step(frame, self._inbox.waiting)
+        frame = self._inputs.frame(job, decoded.bgr)
+        answer = self._navigator.step(frame, self._decoder.waiting)
         self._resets = answer.resets
         with self._restart_lock:
             if self._restarted:  # this answer rests on what the operator has just thrown away
@@ -107,13 +112,6 @@ class LocalizerNode:
             self._publish(job, answer, answer.reason.value if answer.reason else "", detail)
         if frame.bgr is not None:
             self._view.offer(frame.bgr, answer, job.message.header)
-
-    def _frame(self, job: Job) -> tuple[Frame, str]:
-        """The frame, and why it has no picture if it has none."""
-        try:
-            return self._inputs.frame(job, images.bgr_from(job.message)), ""
-        except InputError as error:
-            return self._inputs.frame(job, None), str(error)
 
     def _publish(self, job: Job, answer: Answer, reason: str, detail: str) -> None:
         stamp = job.message.header.stamp
@@ -150,9 +148,16 @@ class LocalizerNode:
 
 def _sparing_a_core(settings: NodeSettings) -> NodeSettings:
     """Left to itself, matching would take every core, and poses would queue behind it."""
-    spare = max(1, len(os.sched_getaffinity(0)) - 1)
-    threads = settings.threads or min(thread_count(settings), spare)
+    threads = settings.threads or max(1, thread_count(settings) - 1)
     return settings.model_copy(update={"threads": threads})
+
+
+def _reuse_freed_memory() -> None:
+    """glibc would hand each frame's megabytes back to the kernel, and fault them in again."""
+    if platform.libc_ver()[0] == "glibc":
+        mallopt = ctypes.CDLL(None).mallopt
+        mallopt(_M_MMAP_THRESHOLD, 32 * 2**20)
+        mallopt(_M_TRIM_THRESHOLD, 128 * 2**20)
 
 
 def _sizes(frame: Frame) -> str:
@@ -176,6 +181,7 @@ def running_node() -> Iterator[Callable[[], None]]:
         node = Node("localizer_node", automatically_declare_parameters_from_overrides=True)
         stack.callback(node.destroy_node)
         LocalizerNode(node, stack)
+        _reuse_freed_memory()
         executor = SingleThreadedExecutor()
         stack.callback(executor.shutdown)
         executor.add_node(node)
