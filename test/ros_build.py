@@ -5,6 +5,7 @@
 Each is built once and kept in the virtual environment, for all test processes to share.
 """
 
+import ctypes
 import hashlib
 import os
 import re
@@ -89,6 +90,13 @@ def environment(*prefixes):
         name: os.pathsep.join(filter(None, [*(str(p / folder) for p in prefixes), os.getenv(name)]))
         for name, folder in folders.items()
     }
+
+
+def load(prefix):
+    """Lets this process import a package."""
+    sys.path.insert(0, str(prefix / _PYTHON))
+    for library in prefix.glob("build/*typesupport_*_c.so"):  # ROS opens these by name alone
+        ctypes.CDLL(str(library))
 
 
 def build(name, messages, needs=""):

@@ -10,7 +10,7 @@ from uav_vloc.geometry.frames import ned_from_frd
 from uav_vloc.recordings.feed import Feed
 
 RATES_HZ = {
-    "ATTITUDE": 50,
+    "ATTITUDE": 40,  # the most that Plane and Rover allow at their default loop rate
     "GLOBAL_POSITION_INT": 10,
     "EKF_STATUS_REPORT": 2,
     "DISTANCE_SENSOR": 10,
