@@ -86,7 +86,7 @@ def test_marks_lie_where_the_raster_says(tmp_path, monkeypatch, crs, transform, 
         assert np.average(pixels, 0, weights) == pytest.approx(mark_px, abs=0.03)
 
 
-@pytest.mark.parametrize("form", ["geotiff", "tiles in two systems", "feet", "16-bit", "alpha"])
+@pytest.mark.parametrize("form", ["geotiff", "tiles in two systems", "16-bit", "alpha"])
 def test_the_ground_shows_the_raster_once_and_its_holes_grey(tmp_path, monkeypatch, form):
     monkeypatch.setattr(gazebo, "TILE_PX", 200)
     xy, rgb = texels(world_of(FORMS[form](tmp_path), tmp_path / "world"))

@@ -29,7 +29,7 @@ MAX_SIDE_M = 20_000  # 10 km out, level ground stands 8 m above the Earth
 _ELEVATIONS_M = (-500, 9000)
 _EARTH_RADIUS_M = 6_371_000
 _HOLE_GREY = 128
-_NAME = re.compile(r"[A-Za-z](_?[A-Za-z0-9]){0,40}")  # it becomes part of ROS topics' names
+_NAME = re.compile(r"[A-Za-z](_?[A-Za-z0-9]){0,39}")  # it becomes part of ROS topics' names
 
 
 @dataclass(frozen=True)
