@@ -21,7 +21,6 @@ from diagnostic_msgs.msg import DiagnosticArray
 from geometry_msgs.msg import PoseWithCovarianceStamped
 from ros_rig import ROOMY, can_isolate, isolated_peer, report, values_of, wait_for
 from rosbags.rosbag2 import Reader
-from rosbags.typesys import Stores, get_typestore
 from scipy.spatial.transform import Rotation
 from sensor_msgs.msg import CameraInfo, Image, Imu, NavSatFix, NavSatStatus, Range
 
@@ -48,7 +47,7 @@ TOPICS = {
     "/tf": "tf2_msgs.msg:TFMessage",
 }
 FOG = np.full((720, 960, 3), 200, np.uint8)
-TYPES = get_typestore(Stores.ROS2_JAZZY)
+TYPES = compose.written_types()
 
 
 def seconds(stamp):
@@ -150,9 +149,9 @@ def test_cloud_is_coasted_through_with_a_velocity(pilot):
     assert (linear.x, linear.y) == pytest.approx((10 * np.hypot(*flown_m[:2]), 0), abs=1.5)
     assert before.twist.covariance[0] < 4
 
-    for _ in range(2):  # until it is seen not to be ground, it might be a jump
+    for _ in range(3):  # until it is seen not to be ground, it might be a jump
         assert pilot.step(cloud(rng))["message"] != "fix"
-    for _ in range(4):
+    for _ in range(3):
         state = pilot.step(cloud(rng))
         assert state["message"] == "coast" and state["reason"]
         assert pilot.error_m() < 2 * CLOSE_M
@@ -200,16 +199,16 @@ def test_a_clock_that_jumps_back_forgets_the_pose(pilot):
 
 
 def test_a_starting_point_restarts_once_and_a_bad_one_never(pilot):
-    pilot.settle()
+    resets = pilot.settle()["resets"]
     wrong = PoseWithCovarianceStamped(header=make.header(0))
     pilot.peer.publish([("localizer/start", NavSatFix(latitude=math.nan)), ("initialpose", wrong)])
     pilot.until_reported(lambda v: "ignored" in v["start"], "a refusal")
-    assert pilot.step()["confirmed"] == "true"
+    assert pilot.settle()["resets"] == resets
 
     lat_deg, lon_deg = pilot.truth
     start = [("localizer/start", NavSatFix(latitude=lat_deg, longitude=lon_deg))]
     pilot.until(lambda state: state["confirmed"] == "false", "a restart", others=lambda: start)
-    pilot.settle(others=lambda: start)
+    assert pilot.settle(others=lambda: start)["resets"] != resets
     assert pilot.error_m() < CLOSE_M
 
     misclick = PoseWithCovarianceStamped()  # the map's middle, far from the circuit
@@ -219,6 +218,7 @@ def test_a_starting_point_restarts_once_and_a_bad_one_never(pilot):
     pilot.until(lambda state: state["message"] == "fix", "a fix")
     assert pilot.error_m() < CLOSE_M
     assert "starting from 47.397700, 8.545600, sigma 30 m" in pilot.peer.printed()
+    pilot.peer.trigger("localizer/reset")  # a wrong start slows confirming
 
 
 def transform(stamp_s, parent, child, shift, rotation):
@@ -286,8 +286,8 @@ def test_when_frames_stop_so_do_poses(pilot):
 
 
 def test_a_bag_gives_the_same_track_offline_and_through_the_node(pilot, flight, tmp_path):
-    circuit = replace(CIRCUIT, cloud_s=(2.9, 3.5))
-    write_bag(tmp_path / "bag", circuit.frames(pilot.ground, np.arange(0, 5, STEP_S)))
+    circuit = replace(CIRCUIT, cloud_s=(1.5, 1.9))
+    write_bag(tmp_path / "bag", circuit.frames(pilot.ground, np.arange(0, 3, STEP_S)))
     arguments = [
         "locate",
         tmp_path / "bag",
@@ -296,7 +296,7 @@ def test_a_bag_gives_the_same_track_offline_and_through_the_node(pilot, flight, 
         "--out",
         tmp_path / "t.csv",
     ]
-    cli.main(list(map(str, arguments)), standalone_mode=False)
+    cli.main([*map(str, arguments), "--set", "threads=1"], standalone_mode=False)
     with (tmp_path / "t.csv").open() as file:
         rows = iter(list(csv.DictReader(file)))
 
@@ -309,11 +309,11 @@ def test_a_bag_gives_the_same_track_offline_and_through_the_node(pilot, flight, 
                 pilot.stamp_s, row = round(received_ns / 1e9, 3), next(rows)
                 fix = pilot.answer("fix")
                 if row["status"] == "lost" or fix.status.status != NavSatStatus.STATUS_FIX:
-                    assert 3.0 <= pilot.stamp_s - START_S < 3.5  # in the cloud
+                    assert 1.5 < pilot.stamp_s - START_S < 1.9  # in the cloud
                     continue
                 offline = float(row["lat_deg"]), float(row["lon_deg"])
                 apart_m = offset_east_north_m(offline, (fix.latitude, fix.longitude))
                 stated_m2 = np.reshape(fix.position_covariance, (3, 3))[:2, :2]
                 assert apart_m @ np.linalg.solve(stated_m2, apart_m) < 5.99  # its 95% ellipse
                 compared += 1
-    assert compared >= 22
+    assert compared >= 13

@@ -14,7 +14,7 @@ from rclpy.subscription import Subscription
 
 def spin_once(executor: Executor, node: Node, timeout_s: float) -> None:
     """The node needs a timer, since QoS events are seen only when the executor has a turn."""
-    subscriptions, timers, services = map(list, (node.subscriptions, node.timers, node.services))
+    subscriptions, timers, services = [*node.subscriptions], [*node.timers], [*node.services]
     with ExitStack() as in_use:
         for entity in (node.context, *subscriptions, *timers, *services):
             in_use.enter_context(entity.handle)

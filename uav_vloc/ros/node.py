@@ -132,8 +132,9 @@ class LocalizerNode:
             self._navigator.start_at(lat_deg, lon_deg, start.sigma_m)
         else:
             self._navigator.reset()
-        for part in filter(None, (self._link, self._tf)):
-            part.reset()
+        for part in (self._link, self._tf):
+            if part:
+                part.reset()
 
     def _poll(self) -> None:
         self._inputs.poll()
