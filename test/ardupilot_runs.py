@@ -8,17 +8,19 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from types import SimpleNamespace
 
-from autopilot_support import answer, job_at, new_inbox, unconfirmed, until
+from autopilot_support import answer, job_at, lost, new_inbox, unconfirmed, until
 from fake_ardupilot import FakeArduPilot
 
 from uav_vloc.autopilot.ardupilot import ArduPilotLink
 from uav_vloc.autopilot.settings import AutopilotSettings
+from uav_vloc.localize.types import Refusal
 from uav_vloc.recordings.feed import Feed
 
 
 def all_runs(folder):
     """Side by side, since they mostly wait."""
-    runs = (flight_over_udp, serial_cable, tcp_reboot, listening, wrong_receiver, two_vehicles)
+    runs = [flight_over_udp, odd_answers, serial_cable, tcp_reboot]
+    runs += [listening, wrong_receiver, two_vehicles]
     with ThreadPoolExecutor(len(runs)) as pool:
         futures = {run.__name__: pool.submit(run, folder) for run in runs}
     return {name: future.result() for name, future in futures.items()}
@@ -93,6 +95,35 @@ def flight_over_udp(_):
         fake.stop()
     seen.heard = {kind: packets(fake, kind) for kind in list(fake.heard)}
     seen.senders = {(m.get_srcSystem(), m.get_srcComponent()) for _, m in fake.heard["GPS_INPUT"]}
+    return seen
+
+
+def odd_answers(_):
+    """What goes out, by name and by fix type, when each follows a good answer."""
+    opened, _ = _open("udpin:127.0.0.1:14007")
+    with opened as link, udp(14107, 14007) as sock:
+        fake, seen = FakeArduPilot(sock.fileno()), {}
+        _reach(link, "connected")
+
+        def out_of_order(time_s):
+            link.send(answer(time_s))
+            return lost(time_s - 0.1, Refusal.OUT_OF_ORDER)
+
+        for name, make in {
+            "lost": lost,
+            "nan": lambda s: answer(s, lon_deg=float("nan")),
+            "no velocity": lambda s: answer(s, resets=1, velocity_enu_m_s=None),
+            "no height": lambda s: answer(s, resets=1, height_agl_m=None, height_amsl_m=None),
+            "future": lambda s: answer(s + 60),
+            "out of order": out_of_order,
+            "reset": None,
+        }.items():
+            link.reset()
+            link.send(answer(time.time()))
+            link.send(make(time.time())) if make else link.reset()
+            last = _fly(link, fake, 1, make)[-1]
+            seen[name] = (link.status()[0]["autopilot_output"], last.fix_type)
+        fake.stop()
     return seen
 
 

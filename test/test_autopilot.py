@@ -214,6 +214,10 @@ def test_ardupilots_zeros_and_nans_are_not_measurements():
     assert inbox.sources()["attitude"].fault == "unusable"
 
 
+def test_no_stream_is_faster_than_a_50_hz_loop_allows():
+    assert min(request.param2 for request in Streams().requests((1, 1), 0)) >= 25_000
+
+
 def test_streams_are_asked_for_again_only_when_they_are_slow():
     streams = Streams()
     assert streams.requests((1, 1), 0) and not streams.requests((1, 1), 1)

@@ -170,6 +170,18 @@ def test_ardupilot_is_told_no_fix_when_unconfirmed_or_when_poses_stop(ardupilot)
     assert values["autopilot_output"] == "pose_too_old" and "too old" in problem
 
 
+def test_ardupilot_gets_a_fix_only_from_a_whole_pose(ardupilot):
+    assert ardupilot["odd_answers"] == {
+        "lost": ("no_pose", 1),
+        "nan": ("no_pose", 1),
+        "no velocity": ("no_velocity", 1),
+        "no height": ("no_height", 1),
+        "future": ("in_future", 1),
+        "reset": ("no_pose", 1),
+        "out of order": ("fix", 3),
+    }
+
+
 def test_ardupilot_is_asked_for_streams_and_nothing_else(ardupilot):
     seen = ardupilot["flight_over_udp"]
     assert set(seen.heard) == {"HEARTBEAT", "TIMESYNC", "COMMAND_LONG", "GPS_INPUT"}
