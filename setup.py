@@ -17,6 +17,7 @@ setup(
         ("share/uav_vloc/config", glob("config/*.*")),
     ],
     install_requires=[
+        'backports.zstd; python_version < "3.14"',
         "click>=8.0",
         "filelock>=3.6",
         "huggingface_hub>=0.20",
@@ -32,7 +33,7 @@ setup(
         "pyserial>=3.5",
         "pyyaml>=5.4",
         "rasterio>=1.3",
-        "rosbags>=0.10.10",
+        "rosbags>=0.11.11",
         "safetensors>=0.4",
         "scipy>=1.8",
         "threadpoolctl>=3.1",

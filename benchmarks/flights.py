@@ -55,21 +55,22 @@ def found_after_s(rows: list[Row], since_s: float) -> float:
     return next(times_s, math.inf) - since_s
 
 
-def line(name: str, rows: list[Row], circuit: Circuit | None = None) -> str:
+def line(name: str, rows: list[Row], cloud_s: tuple[float, float]) -> str:
     score = Score.of(rows)
-    clear = [r for r in rows if r.coasting is None or r.coasting.value != "no_texture"]
+    clear = [row for row in rows if not cloud_s[0] <= (row.time_s or 0) < cloud_s[1]]
     posed = np.mean([row.error_east_north_m is not None for row in clear])
-    text = (
+    return (
         f"{name}: pose on {posed:.1%} of clear frames, fix on {score.fixes / len(clear):.1%}, "
         f"RMSE {score.rmse_m:.2f} m, sigma {score.sigma_m:.2f} m, "
         f"{score.in_ellipse.mean():.1%} in the ellipse, {score.false_fixes} false fixes"
     )
-    if circuit and circuit.jump_s == JUMP_S:
-        text += (
-            f"; found {found_after_s(rows, CLOUD_S[1]):.1f} s after the cloud and "
-            f"{found_after_s(rows, JUMP_S):.1f} s after {math.hypot(*circuit.jump_m):.0f} m"
-        )
-    return text
+
+
+def recovery(rows: list[Row], circuit: Circuit) -> str:
+    return (
+        f"; found {found_after_s(rows, CLOUD_S[1]):.1f} s after the cloud and "
+        f"{found_after_s(rows, JUMP_S):.1f} s after {math.hypot(*circuit.jump_m):.0f} m"
+    )
 
 
 def main() -> None:
@@ -89,9 +90,10 @@ def main() -> None:
                 frames = circuit.frames(scene.flown, TIMES_S, index)
                 rows = [timed(navigator.step, frame, truth) for frame, truth in frames]
                 all_rows += rows
-                print(line(f"  {land} {index}, {kind}", rows, circuit), flush=True)
-        for kind, all_rows in pooled.items():
-            print(line(f"{land}, all {kind}", all_rows), flush=True)
+                more = recovery(rows, circuit) if kind == "troubled" else ""
+                print(line(f"  {land} {index}, {kind}", rows, circuit.cloud_s) + more, flush=True)
+        for (kind, all_rows), circuit in zip(pooled.items(), pair, strict=True):
+            print(line(f"{land}, all {kind}", all_rows, circuit.cloud_s), flush=True)
 
 
 if __name__ == "__main__":

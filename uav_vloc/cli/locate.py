@@ -70,6 +70,8 @@ def run(
     with writing_track(out) as write:
         navigator = Navigator.open(map_path, settings)
         localizer = navigator.localizer
+        if recording.choices:
+            say(recording.choices)
         say(f"runner: {localizer.extractor.runner.name}")
         frames = tqdm(with_truth(recording), "locating", recording.count, False, disable=None)
         for index, (frame, truth) in enumerate(frames):

@@ -19,8 +19,8 @@ _FRESH_SHARE = 0.3  # of a match's variance, that the next match does not repeat
 # A match's error is about twice what its fit claims, and grows with that more than a floor does.
 _FIT_SIGMAS = 2.0
 _REGISTRATION_SHARES = np.array([0.5, 0.5, 0.4, 0.4, 0.4, 0.4])
-_ELSEWHERE = 25.0  # sigmas squared
-_ODD = 12.0
+# In sigmas squared: of the shift, of the bending, and of all that a match asks of the belief.
+_ELSEWHERE, _OTHERWISE, _ODD = 25.0, 100.0, 12.0
 
 
 class Sighting:
@@ -43,9 +43,10 @@ class Sighting:
 
     def agrees_with(self, belief: Belief) -> bool:
         """Whether it could be of the place where the belief is."""
-        misfit_m, jacobian = (each[:2] for each in self._misfit(belief))
-        spread = jacobian @ belief.covariance @ jacobian.T + self._covariance[:2, :2]
-        return bool(misfit_m @ np.linalg.solve(spread, misfit_m) < _ELSEWHERE)
+        misfit_m, jacobian = self._misfit(belief)
+        spread = jacobian @ belief.covariance @ jacobian.T + self._covariance
+        squares = np.linalg.solve(np.linalg.cholesky(spread), misfit_m) ** 2
+        return bool(squares[:2].sum() < _ELSEWHERE and squares[2:].sum() < _OTHERWISE)
 
     def applied_to(self, belief: Belief) -> Belief:
         variances, axes = np.linalg.eigh(self._covariance)

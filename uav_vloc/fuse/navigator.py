@@ -152,11 +152,9 @@ class Navigator:
         carried = shown is not None and shown.carried
         if not carried:
             self._collect(flight, hurried)
-        if flight.pending:
+        due_s = shown.fixed_s + 0.95 * self._settings.match_interval_s if shown else -math.inf
+        if flight.pending or (carried and not flight.refusal and moment.time_s < due_s):
             return None
-        if shown and carried and not flight.refusal:
-            if moment.time_s - shown.fixed_s < 0.95 * self._settings.match_interval_s:
-                return None
         tracks, new, flight.new = flight.tracks, flight.new, False
 
         def search() -> Found | Refusal:

@@ -56,11 +56,11 @@ class Search:
     ) -> Iterator[tuple[Region | None, Pose | None, Track | None]]:
         """Each search's region, its attitude and height, and the track that chose the region."""
         shown, since_s = tracks.shown, moment.time_s - self._wide_s
-        if shown and shown.carried and (tracks.disputed or since_s > _AUDIT_S):
+        if shown and (tracks.disputed or (shown.carried and since_s > _AUDIT_S)):
             yield start, shown.above_origin(moment), None
         for track in filter(None, (tracks.candidate, tracks.trusted)):
             yield track.region, track.above_origin(moment), track
         if start:
             yield start, None, None
-        if not (shown and shown.carried) or since_s > _RETRY_S:
+        if shown is None or shown.is_doubted(moment) or since_s > _RETRY_S:
             yield None, None, None

@@ -10,13 +10,14 @@ from uav_vloc.fuse.by_flow import by_flow
 from uav_vloc.fuse.by_map import Sighting
 from uav_vloc.fuse.by_telemetry import by_telemetry
 from uav_vloc.fuse.moment import Moment
-from uav_vloc.fuse.motion import first_belief, height_agl_m, predicted
+from uav_vloc.fuse.motion import first_belief, has_velocity, height_agl_m, predicted
 from uav_vloc.geometry.pose import Pose
 from uav_vloc.localize.answer import sigma_m
 from uav_vloc.localize.region import Region
 
 _SEARCH_SIGMAS = 4.0
 _LOWEST_M = 0.3
+_LONGEST_STEP_S = 60.0
 
 
 @dataclass(frozen=True)
@@ -37,10 +38,15 @@ class Track:
     def advanced(self, moment: Moment) -> "Track | None":
         """The track at a later frame. None once it is too uncertain to coast on."""
         since_s = moment.time_s - self.belief.time_s
-        with np.errstate(all="ignore"):
-            belief = predicted(self.belief, moment)
-            flown = by_flow(belief, moment, since_s)
-            belief = by_telemetry(flown or belief, moment, since_s)
+        if since_s > _LONGEST_STEP_S or moment.prior.camera != self.belief.pose.camera:
+            return None
+        try:
+            with np.errstate(all="ignore"):
+                belief = predicted(self.belief, moment)
+                flown = by_flow(belief, moment, since_s)
+                belief = by_telemetry(flown or belief, moment, since_s)
+        except np.linalg.LinAlgError:
+            return None
         if not (
             np.isfinite(belief.covariance).all()
             and height_agl_m(belief, moment) > _LOWEST_M
@@ -61,6 +67,10 @@ class Track:
     def carried(self) -> bool:
         """Whether the camera has seen all of the way from the last fix to this frame."""
         return self.linked and self.followed
+
+    def is_doubted(self, moment: Moment) -> bool:
+        """Whether it may have jumped: neither flow nor the map ties it to the ground in view."""
+        return not self.carried and (moment.solid or not has_velocity(self.belief))
 
     @property
     def region(self) -> Region:

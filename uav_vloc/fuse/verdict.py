@@ -3,9 +3,7 @@
 from uav_vloc.fuse.estimate import make_estimate
 from uav_vloc.fuse.integrity import GAP_S, Tracks
 from uav_vloc.fuse.moment import Moment
-from uav_vloc.fuse.motion import has_velocity
 from uav_vloc.fuse.search import Found
-from uav_vloc.fuse.track import Track
 from uav_vloc.fuse.types import Answer, Estimate, State
 from uav_vloc.localize.answer import sigma_m
 from uav_vloc.localize.types import Refusal
@@ -17,7 +15,7 @@ def verdict(
 ) -> Answer:
     """`refusal` is this frame's or else the last search's; `found` is this frame's own match."""
     shown, trusted = tracks.shown, tracks.trusted
-    if shown is None or _doubted(shown, moment):
+    if shown is None or shown.is_doubted(moment):
         return Answer(
             moment.time_s, State.LOST, refusal or Refusal.SEARCHING, None, None, tracks.resets
         )
@@ -34,8 +32,3 @@ def verdict(
         return Answer(moment.time_s, State.FIX, None, estimate, confirmed, tracks.resets)
     reason = refusal or Refusal.SEARCHING
     return Answer(moment.time_s, State.COAST, reason, estimate, confirmed, tracks.resets)
-
-
-def _doubted(track: Track, moment: Moment) -> bool:
-    """Ground is in plain view, and neither flow nor the map ties it to the track: a jump?"""
-    return not track.carried and (moment.solid or not has_velocity(track.belief))

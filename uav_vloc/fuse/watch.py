@@ -1,16 +1,19 @@
 """Each frame as a Moment: screened, and set against the key frame."""
 
+import math
 from dataclasses import replace
 
 from uav_vloc.fuse.moment import Moment
 from uav_vloc.fuse.odometry import Odometry
 from uav_vloc.localize.prior import Prior, make_prior
 from uav_vloc.localize.rectify import Rectifier
-from uav_vloc.localize.screen import screen_frame, screen_texture
+from uav_vloc.localize.screen import detail_contrast, screen_frame, screen_texture
 from uav_vloc.localize.types import Frame, Refusal, Telemetry
 from uav_vloc.maps.terrain import Terrain
 from uav_vloc.matching.flow import small_grey
 from uav_vloc.settings import Settings
+
+_FAINT = 0.25
 
 
 class Watch:
@@ -18,7 +21,7 @@ class Watch:
         self._settings, self._terrain = settings, terrain
         self._prior: Prior | None = None
         self._odometry: Odometry | None = None
-        self._solid = True  # the last frame that showed anything could be followed
+        self._ground_contrast = 0.0  # of the last frame that flow could follow
 
     def see(self, frame: Frame, time_s: float) -> tuple[Moment | None, Refusal | None]:
         """The moment, unless no frame has been usable yet, and why this one cannot be matched."""
@@ -34,15 +37,24 @@ class Watch:
             if self._odometry is None or self._odometry.camera != prior.camera:
                 self._odometry = Odometry(prior.camera)
             grey = small_grey(frame.bgr)
-            if blank := screen_texture(Rectifier(grey).thumbnail()):
+            contrast = detail_contrast(Rectifier(grey).thumbnail())
+            if blank := screen_texture(contrast):
                 refusal = refusal or blank
             else:
                 turned = prior.grid_from_optical if told else None
                 flow, is_key = self._odometry.step(time_s, grey, turned)
-                solid = flow is not None or self._solid
-                self._solid = flow is not None or (self._solid and not is_key)
+                solid = self._is_solid(contrast, followed=flow is not None, is_key=is_key)
         moment = Moment(time_s, prior, told, flow, is_key, solid, self._settings, self._terrain)
         return moment, refusal
+
+    def _is_solid(self, contrast: float, *, followed: bool, is_key: bool) -> bool:
+        """What flow cannot follow may be new ground if it is as bold, but not twice running."""
+        solid = followed or contrast > _FAINT * self._ground_contrast
+        if followed:
+            self._ground_contrast = contrast
+        elif solid and is_key:
+            self._ground_contrast = math.inf
+        return solid
 
     def _fits(self, frame: Frame) -> bool:
         """Whether the last prior is for this frame's camera."""

@@ -16,7 +16,7 @@ from uav_vloc.localize.prior import Prior, make_prior
 from uav_vloc.localize.propose import CorrelationProposer, Embedded, Proposer
 from uav_vloc.localize.rectify import Rectifier
 from uav_vloc.localize.region import Region
-from uav_vloc.localize.screen import screen_frame, screen_prior, screen_texture
+from uav_vloc.localize.screen import detail_contrast, screen_frame, screen_prior, screen_texture
 from uav_vloc.localize.types import Fix, Frame, Refusal
 from uav_vloc.localize.verify import verify
 from uav_vloc.localize.whole_map import WholeMapQatm
@@ -62,7 +62,7 @@ class Localizer:
     def match(
         self, frame: Frame, region: Region | None = None, like: Pose | None = None
     ) -> Match | Refusal:
-        """Finds a frame within a region, if given, and only as `like` has its height and attitude."""
+        """Finds a frame, if need be only in a region, or at the height and attitude of `like`."""
         # On small matrices BLAS's threads only spin, and stall the frame on a shared processor.
         threads = None if self._settings.method == "qatm" else 1
         with self._pools.limit(limits=threads, user_api="blas"):
@@ -75,7 +75,7 @@ class Localizer:
         prior = make_prior(frame, self._settings, self.map.terrain)
         rectifier = Rectifier(frame.bgr)
         refusal = screen_prior(prior, self.map, self._settings)
-        if refusal := refusal or screen_texture(rectifier.thumbnail()):
+        if refusal := refusal or screen_texture(detail_contrast(rectifier.thumbnail())):
             return refusal
         if self._settings.independent:
             self.reset()

@@ -42,9 +42,13 @@ def screen_prior(prior: Prior, built: BuiltMap, settings: Settings) -> Refusal |
     return None
 
 
-def screen_texture(thumbnail: NDArray) -> Refusal | None:
+def screen_texture(contrast: float) -> Refusal | None:
     """Cloud, still water and a covered lens have shading, but no detail at the map's scale."""
-    grey = cv2.cvtColor(thumbnail, cv2.COLOR_BGR2GRAY) if thumbnail.ndim == 3 else thumbnail
-    grey = grey.astype(np.float32)
+    return Refusal.NO_TEXTURE if contrast < _FAINTEST_DETAIL else None
+
+
+def detail_contrast(image: NDArray) -> float:
+    """In grey levels, of a BGR or grey image that is about as small as a view."""
+    grey = (cv2.cvtColor(image, cv2.COLOR_BGR2GRAY) if image.ndim == 3 else image).astype("f")
     detail = cv2.blur(grey, (3, 3)) - cv2.blur(grey, (7, 7))
-    return Refusal.NO_TEXTURE if detail[3:-3, 3:-3].std() < _FAINTEST_DETAIL else None
+    return float(detail[3:-3, 3:-3].std())

@@ -115,6 +115,7 @@ class Score:
             text += (
                 f"\nerror against truth: median {np.median(self.errors_m):.2f} m, "
                 f"RMSE {self.rmse_m:.2f} m, worst {self.errors_m.max():.2f} m, "
-                f"{self.false_fixes} false fixes; {self.in_ellipse.mean():.0%} inside the 95% ellipse"
+                f"{self.false_fixes} false fixes; "
+                f"{self.in_ellipse.mean():.0%} inside the 95% ellipse"
             )
         return text
