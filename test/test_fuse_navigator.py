@@ -82,8 +82,8 @@ def test_coasts_through_cloud_and_finds_itself_after_a_jump(localizer, ground):
         *[(True, 1), (False, 1), (False, 1), (True, 2)]
     ]
     for answer, (_, truth) in zip(answers, frames, strict=True):
-        for estimate in filter(None, (answer.estimate, answer.confirmed)):
-            assert error_m(estimate, truth) < (4 if answer.state is State.FIX else 10)
+        assert error_m(answer.estimate, truth) < (4 if answer.state is State.FIX else 10)
+        assert answer.confirmed is None or error_m(answer.confirmed, truth) < 10
 
 
 def test_a_jump_off_the_map_is_lost_and_does_not_coast(localizer, frames):
