@@ -22,7 +22,7 @@ class _Found:
 
 
 class Memory:
-    """No position is kept, so each fix stands on its own frame and a wrong one cannot breed."""
+    """No position is kept here, so a search of the whole map stands on its own frame."""
 
     def __init__(self) -> None:
         self._found: _Found | None = None
