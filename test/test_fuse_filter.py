@@ -70,6 +70,23 @@ def test_a_hillside_that_the_map_does_not_know_of_is_not_taken_for_a_tilt():
     assert np.hypot(*flight.error_m) < 1.5  # as a tilt, it would be 17 m
 
 
+def bent_by(circuit, roll_deg):
+    return lambda time_s: {"roll_deg": circuit.attitude_deg(time_s)[0] + roll_deg}
+
+
+def test_a_turn_reveals_a_bent_mount():
+    flight = Flight(CIRCUIT)
+    flight.fly(seconds(0, 16, 2.5), told=bent_by(CIRCUIT, 3))
+    assert np.hypot(*flight.error_m) < 1.5  # unnoticed, it would be 8 m
+
+
+def test_before_a_turn_the_covariance_admits_a_plainly_bent_mount():
+    straight = Circuit((-5000, 0), (5000, 5000), 100)
+    flight = Flight(straight)
+    flight.fly(seconds(0, 3), told=bent_by(straight, 8))
+    assert flight.sigmas_off < 2
+
+
 def test_flies_on_a_barometer_over_terrain():
     east_m = (np.arange(100) + 0.5) * 10 - 500
     terrain = Terrain(PixelGrid(-500, 500, 10), np.tile(0.2 * east_m, (100, 1)).astype("f"))

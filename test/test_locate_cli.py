@@ -27,7 +27,7 @@ def rows(path):
     return list(csv.DictReader(path.read_text().splitlines()))
 
 
-def errors_m(track, truth, lat="lat_deg", lon="lon_deg"):
+def errors_m(track, truth, lat="lat_deg", lon="lon_deg", states=("fix",)):
     """Infinite where there is no fix."""
     return np.array(
         [
@@ -37,7 +37,7 @@ def errors_m(track, truth, lat="lat_deg", lon="lon_deg"):
                     (float(row["lat_deg"]), float(row["lon_deg"])),
                 )
             )
-            if row["status"] == "fix"
+            if row["status"] in states
             else np.inf
             for row, true in zip(track, truth, strict=True)
         ]
@@ -71,11 +71,8 @@ def test_one_bad_frame_does_not_end_the_run(flight, tmp_path):
     done = run("locate", copy, "--map", flight / "map.tif", "--out", tmp_path / "track.csv")
     assert done.returncode == 0, done.stderr
     track = rows(tmp_path / "track.csv")
-    assert [track[3][name] for name in ("status", "reason", "lat_deg")] == [
-        "lost",
-        "unreadable_frame",
-        "",
-    ]
+    assert (track[3]["status"], track[3]["reason"]) == ("coast", "unreadable_frame")
+    assert errors_m(track, rows(flight / "truth.csv"), states=("coast",))[3] < 5
     assert (errors_m(track, rows(flight / "truth.csv")) < 5).sum() == 11
 
 
@@ -207,6 +204,17 @@ def test_real_video_with_no_telemetry(data, tmp_path):
     assert (errors < 5).mean() >= 0.98
     assert np.median(errors) <= 1.5
     assert errors[np.isfinite(errors)].max() < 25
+
+
+def test_a_circuit_over_changed_fields_has_a_pose_throughout(data, tmp_path):
+    flight = data / "flights/fields-circuit"
+    track = locate(flight, flight / "map.tif", tmp_path)
+    errors = errors_m(track, rows(flight / "truth.csv"), states=("fix", "coast"))
+    assert np.isfinite(errors).mean() >= 0.99
+    rmse_m = np.sqrt(np.mean(errors[np.isfinite(errors)] ** 2))
+    assert rmse_m <= 2.5
+    variances_m2 = [float(r["cov_ee_m2"]) + float(r["cov_nn_m2"]) for r in track if r["lat_deg"]]
+    assert 0.8 * rmse_m < np.sqrt(np.mean(variances_m2)) < 2.5 * rmse_m
 
 
 @pytest.mark.parametrize("setting", ["features=thin", "features=vgg16", "method=qatm"])

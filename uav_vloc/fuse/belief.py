@@ -19,7 +19,8 @@ TILT_ERROR = slice(17, 19)  # the telemetry's, about the body's forward and righ
 GROUND = slice(19, 22)  # above the terrain, or 0, at the anchor; and its slope east and north
 VELOCITY_ERROR = slice(22, 24)  # the autopilot's, east and north
 WARP = slice(24, 30)  # the error, in sigmas, that all fixes of the ground in view share
-SIZE = 30
+MOUNT_ERROR = slice(30, 32)  # as TILT_ERROR, but for good
+SIZE = 32
 
 
 @dataclass(frozen=True)

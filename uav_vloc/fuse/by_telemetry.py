@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from uav_vloc.fuse.belief import (
     GROUND,
     HEIGHT_ERROR,
+    MOUNT_ERROR,
     SIZE,
     TILT_ERROR,
     VELOCITY,
@@ -66,12 +67,13 @@ def _attitude(belief: Belief, moment: Moment) -> list[_Row]:
     bearing_rad = math.atan2(forward[1], forward[0])
     east, north = math.cos(bearing_rad), math.sin(bearing_rad)
     axes = np.array([[east, north], [north, -east]])
-    tilt_rad = axes @ cv2.Rodrigues(levelled @ rotation.T)[0][:2, 0] - belief.mean[TILT_ERROR]
+    tilt_rad = axes @ cv2.Rodrigues(levelled @ rotation.T)[0][:2, 0]
+    tilt_rad -= belief.mean[TILT_ERROR] + belief.mean[MOUNT_ERROR]
     sigma_rad = math.radians(prior.tilt_sigma_deg) if prior.calibrated else _UNCALIBRATED_TILT_RAD
-    rows = [
-        _row(tilt_rad[axis], {3: axes[axis, 0], 4: axes[axis, 1]}, sigma_rad, error)
-        for axis, error in enumerate(range(SIZE)[TILT_ERROR])
-    ]
+    rows = []
+    for axis in (0, 1):
+        slopes = {3: axes[axis, 0], 4: axes[axis, 1], MOUNT_ERROR.start + axis: 1.0}
+        rows.append(_row(tilt_rad[axis], slopes, sigma_rad, TILT_ERROR.start + axis))
     if moment.told and moment.told.yaw_deg is not None:
         misfit_rad = math.remainder(turn_rad - belief.mean[YAW_ERROR], math.tau)
         sigma_rad = math.radians(moment.settings.yaw_sigma_deg)

@@ -10,6 +10,7 @@ from uav_vloc.fuse.belief import (
     GROUND,
     HEIGHT_ERROR,
     KEY,
+    MOUNT_ERROR,
     POSE,
     SIZE,
     TILT_ERROR,
@@ -20,6 +21,7 @@ from uav_vloc.fuse.belief import (
     Belief,
 )
 from uav_vloc.fuse.moment import Moment
+from uav_vloc.fuse.mounting import BENT_RAD
 from uav_vloc.geometry.heights import Datum
 from uav_vloc.geometry.pose import Pose
 from uav_vloc.localize.answer import sigma_m
@@ -32,6 +34,7 @@ _SCALE_WANDER_S = 0.003**2
 _BAROMETER_WANDER_M2_S = 0.1**2
 _SLOW_TILT_SHARE, _SLOW_TILT_S = 0.6, 30.0  # of the telemetry's tilt error, and how long it lasts
 _GUESSED_TILT_S = 5.0
+_MOUNT_S = 1e5
 _SLOPE, _SLOPE_ON_TERRAIN = math.radians(4.0), math.radians(1.5)
 _SLOPE_VIEWS = 3.0  # how far a slope goes on, in widths of the view
 _WARP_VIEWS = 1.0
@@ -113,5 +116,6 @@ def _lasting(moment: Moment) -> NDArray:
     slope = _SLOPE_ON_TERRAIN if moment.terrain else _SLOPE
     table[GROUND.start + 1 : GROUND.stop] = (slope, 0, 1 / _SLOPE_VIEWS)
     table[VELOCITY_ERROR] = (_VELOCITY_ERROR_M_S, 1 / _VELOCITY_ERROR_S, 0)
+    table[MOUNT_ERROR] = (BENT_RAD, 1 / _MOUNT_S, 0)
     table[WARP] = (1, 0, 1 / _WARP_VIEWS)
     return table.T

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from uav_vloc.fuse.by_map import Sighting
 from uav_vloc.fuse.by_telemetry import by_telemetry
 from uav_vloc.fuse.moment import Moment
 from uav_vloc.fuse.motion import first_belief, has_velocity, height_agl_m, predicted
+from uav_vloc.fuse.mounting import with_mounting_weighed
 from uav_vloc.geometry.pose import Pose
 from uav_vloc.localize.answer import sigma_m
 from uav_vloc.localize.region import Region
@@ -22,11 +24,15 @@ _LONGEST_STEP_S = 60.0
 
 @dataclass(frozen=True)
 class Track:
-    belief: Belief
+    raw: Belief  # with the mounting left free
     born_s: float
     fixed_s: float  # the time of the last frame that matched the map
     linked: bool = True  # flow ties the key frame to that one
     followed: bool = True  # and this frame to the key frame
+
+    @cached_property
+    def belief(self) -> Belief:
+        return with_mounting_weighed(self.raw)
 
     @classmethod
     def begun(cls, sighting: Sighting, moment: Moment) -> "Track":
@@ -37,31 +43,29 @@ class Track:
 
     def advanced(self, moment: Moment) -> "Track | None":
         """The track at a later frame. None once it is too uncertain to coast on."""
-        since_s = moment.time_s - self.belief.time_s
-        if since_s > _LONGEST_STEP_S or moment.prior.camera != self.belief.pose.camera:
+        since_s = moment.time_s - self.raw.time_s
+        if since_s > _LONGEST_STEP_S or moment.prior.camera != self.raw.pose.camera:
             return None
         try:
             with np.errstate(all="ignore"):
-                belief = predicted(self.belief, moment)
-                flown = by_flow(belief, moment, since_s)
-                belief = by_telemetry(flown or belief, moment, since_s)
+                raw = predicted(self.raw, moment)
+                flown = by_flow(raw, moment, since_s)
+                raw = by_telemetry(flown or raw, moment, since_s)
+                followed = flown is not None
+                linked = self.linked and (followed or not moment.is_key)
+                raw = raw.keyed() if moment.is_key else raw
+                track = replace(self, raw=raw, linked=linked, followed=followed)
+                usable = (
+                    np.isfinite(raw.covariance).all()
+                    and height_agl_m(track.belief, moment) > _LOWEST_M
+                    and _own_sigma_m(track.belief, moment) <= moment.settings.max_coast_sigma_m
+                )
         except np.linalg.LinAlgError:
             return None
-        if not (
-            np.isfinite(belief.covariance).all()
-            and height_agl_m(belief, moment) > _LOWEST_M
-            and _own_sigma_m(belief, moment) <= moment.settings.max_coast_sigma_m
-        ):
-            return None
-        followed = flown is not None
-        if not moment.is_key:
-            return replace(self, belief=belief, followed=followed)
-        return replace(
-            self, belief=belief.keyed(), linked=self.linked and followed, followed=followed
-        )
+        return track if usable else None
 
     def fixed(self, sighting: Sighting) -> "Track":
-        return Track(sighting.applied_to(self.belief), self.born_s, self.belief.time_s)
+        return Track(sighting.applied_to(self.raw), self.born_s, self.raw.time_s)
 
     @property
     def carried(self) -> bool:
