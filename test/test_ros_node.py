@@ -226,7 +226,8 @@ def test_diagnostics_give_the_rate_and_name_the_silent_input(robot, views):
         robot.publish(inputs(frame, next(_STAMPS_S), height=None, image=None))
         robot.publish([("image", make.image(next(_STAMPS_S), BLANK))])
         values = report(robot)
-        return values["silent"] == "height" and float(values["rate_hz"]) > 0 and values
+        answered = values["state"] != "waiting" and float(values["rate_hz"]) > 0
+        return values["silent"] == "height" and answered and values
 
     values = wait_for(robot, all_but_height_is_heard, "a silent height")
     assert values["state"] == "lost" and "silent: height" in values["message"]
@@ -353,7 +354,6 @@ def test_a_fault_in_the_localiser_costs_only_its_frame(peer, flight, views):
         ("-p map:=nowhere.tif", "nowhere.tif", 1),
         ("-p map:=m.tif -p max_sigma:=3.0", "unknown setting 'max_sigma'", 1),
         ("-p map:=m.tif -p attitude_source:=gyro", "attitude_source = 'gyro'", 1),
-        ("-p map:=m.tif -p publish_tf:=true -p odom_frame:=map", "map_frame must differ", 1),
         # ROS reads these itself, and logs a line of its own first.
         ("-p map:=m.tif -p use_sim_time:=soon", "use_sim_time", 2),
         ("--params-file nowhere.yaml", "nowhere.yaml", 2),

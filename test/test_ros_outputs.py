@@ -3,6 +3,7 @@
 import math
 import os
 import re
+import time
 from dataclasses import replace
 from pathlib import Path
 
@@ -130,6 +131,14 @@ def test_with_no_frames_the_last_pose_is_not_reported():
     assert shown == ["no_images", "false", "", ""]
 
 
+def test_an_old_fix_does_not_come_back_with_the_frames(monkeypatch):
+    health = Health("node", "cpu", silent_after_s=2.0, gnss_sigma_m=3.0)
+    health.record(Outcome(FIXED, 0, 0))
+    later_s = time.monotonic() + 60
+    monkeypatch.setattr(time, "monotonic", lambda: later_s)
+    assert health.status({"image": Source(count=2, heard_s=later_s)}).message == "waiting"
+
+
 def test_an_autopilots_problem_is_a_warning():
     values = diagnosed(Outcome(FIXED, 0, 0), reports=[({"autopilot": "px4"}, ["not heard"])])
     assert (values["autopilot"], values["message"]) == ("px4", "fix: not heard")
@@ -195,6 +204,11 @@ def test_a_named_autopilot_is_the_source_of_telemetry_unless_another_is():
     assert settings_from(given | {"height_source": "range"}).height_source == "range"
     with pytest.raises(InputError, match="names none"):
         settings_from({"map": "m.tif", "height_source": "autopilot"})
+
+
+def test_no_frame_may_be_its_own_parent():
+    with pytest.raises(InputError, match="map_frame must differ"):
+        settings_from({"map": "m.tif", "publish_tf": True, "odom_frame": "map"})
 
 
 def test_the_parameter_file_lists_every_setting_at_its_default():

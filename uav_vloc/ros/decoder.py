@@ -1,5 +1,6 @@
 """The inbox's frames, decoded in a thread of their own: a 1080p JPEG costs as much as a pose."""
 
+import logging
 import threading
 from dataclasses import dataclass
 from queue import Queue
@@ -35,12 +36,16 @@ class Decoder:
         return not self._decoded.empty()
 
     def _work(self) -> None:
-        try:
-            while job := self._inbox.take():
-                self._decoded.put(_decode(job))
-                self._decoded.join()
-        finally:
-            self._decoded.put(None)
+        while True:
+            try:
+                job = self._inbox.take()
+            except Exception:  # the frame is gone, and the next may do better
+                logging.getLogger(__name__).exception("a frame's telemetry could not be found")
+                continue
+            self._decoded.put(_decode(job) if job else None)
+            if job is None:
+                return
+            self._decoded.join()
 
 
 def _decode(job: Job) -> Decoded:

@@ -45,12 +45,12 @@ class Health:
         self._last: Outcome | None = None
         self._reasons: Counter[str] = Counter()
         self._poses = 0
-        self._started_s = time.monotonic()
+        self._started_s = self._answered_s = time.monotonic()
         self._history = deque([(self._started_s, Counter[str]())])
 
     def record(self, outcome: Outcome) -> None:
         with self._lock:
-            self._last = outcome
+            self._last, self._answered_s = outcome, time.monotonic()
             self._reasons[outcome.reason] += 1
             self._poses += outcome.answer.estimate is not None
 
@@ -66,7 +66,8 @@ class Health:
         recent, span_s = self._recent(now_s, counts)
         needed = {name: sources[name] for name in sources if name not in _MAY_BE_ABSENT}
         silent = [name for name in needed if self.is_silent(name, needed[name])]
-        reports = [self._pose_report(None if "image" in silent else last), *reports]
+        current = None if "image" in silent or self.is_stalled() else last
+        reports = [self._pose_report(current), *reports]
         notes = [f"{name}: {source.problem}" for name, source in needed.items() if source.problem]
         if silent:
             notes.insert(0, "silent: " + ", ".join(silent))
@@ -76,7 +77,7 @@ class Health:
 
         if "image" in silent:
             state, level = "no_images", DiagnosticStatus.ERROR
-        elif last is None:
+        elif last is None or current is None:
             state, level = "waiting", DiagnosticStatus.WARN
         elif last.answer.state is State.FIX:
             state, level = "fix", DiagnosticStatus.WARN if notes else DiagnosticStatus.OK
@@ -110,6 +111,10 @@ class Health:
             message=f"{state}: {'; '.join(notes)}" if notes else state,
             values=pairs(values),
         )
+
+    def is_stalled(self) -> bool:
+        """Whether the last answer is too old to stand for the present."""
+        return time.monotonic() - self._answered_s > self._silent_after_s
 
     def is_silent(self, name: str, source: Source) -> bool:
         if name == "camera_info" and source.count:  # a calibration does not go stale

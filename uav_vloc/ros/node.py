@@ -141,6 +141,8 @@ class LocalizerNode:
         sources = self._inbox.sources()
         if self._health.is_silent("image", sources["image"]):
             self._outputs.withdraw("no_images")
+        elif self._health.is_stalled():
+            self._outputs.withdraw("waiting")
         if self._tf:
             self._tf.flush()
         reports = [part.status() for part in (self._commands, self._tf, self._link) if part]
