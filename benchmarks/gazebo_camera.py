@@ -48,7 +48,7 @@ BODY = """
   </link>
 </model>"""
 TOPICS = {"/camera/image": Image, "/camera/camera_info": CameraInfo, "/gnss": NavSat}
-PATIENCE_S = 120
+PATIENCE_S, ANSWER_MS = 120, 500
 
 
 class Simulation:
@@ -64,8 +64,7 @@ class Simulation:
         """Steps once the world is up, which starts the renderer."""
         wait_for(lambda: f"/world/{self._name}/control" in self._node.service_list())
         wait_for(lambda: f"/world/{self._name}/set_pose" in self._node.service_list())
-        # A first call can be carried out and yet go unanswered, so let it be one that does nothing.
-        wait_for(lambda: self._call("control", WorldControl(pause=True), 1))
+        wait_for(lambda: self._call("control", WorldControl(pause=True)))
         self._advance()
         wait_for(lambda: set(TOPICS) <= set(self._node.topic_list()))
         time.sleep(1)  # Gazebo renders only once it knows of a subscriber
@@ -76,7 +75,7 @@ class Simulation:
             position=dict(zip("xyz", position_m, strict=True)),
             orientation=dict(zip("xyzw", xyzw, strict=True)),
         )
-        self._order("set_pose", pose)
+        wait_for(lambda: self._call("set_pose", pose))
         self._advance()
         image, info, gnss = map(self._current, self._queues)
         return {
@@ -87,30 +86,28 @@ class Simulation:
         }
 
     def _advance(self) -> None:
-        self._order("control", WorldControl(pause=True, multi_step=self._steps))
+        # Never repeated, which could step twice. The frame's stamp shows that it was done.
+        self._call("control", WorldControl(pause=True, multi_step=self._steps))
         self._frames += 1
 
     def _current(self, queue: Queue) -> Any:
         while True:
             message = queue.get(timeout=PATIENCE_S)
             stamp_s = message.header.stamp.sec + message.header.stamp.nsec / 1e9
-            if stamp_s > (self._frames - 0.5) * self._period_s:
+            if abs(stamp_s / self._period_s - self._frames) < 0.5:
                 return message
 
-    def _order(self, service: str, request: Any) -> None:
-        if not self._call(service, request, PATIENCE_S):
-            raise SystemExit(f"Gazebo did not answer {service}")
-
-    def _call(self, service: str, request: Any, timeout_s: int) -> bool:
+    def _call(self, service: str, request: Any) -> bool:
+        """Whether it was answered. A message that arrives meanwhile can hold up the answer."""
         name = f"/world/{self._name}/{service}"
-        return self._node.request(name, request, type(request), Boolean, timeout_s * 1000)[0]
+        return self._node.request(name, request, type(request), Boolean, ANSWER_MS)[0]
 
 
 def wait_for(condition: Callable[[], bool]) -> None:
     deadline_s = time.monotonic() + PATIENCE_S
     while not condition():
         if time.monotonic() > deadline_s:
-            raise SystemExit("Gazebo did not start")
+            raise SystemExit("Gazebo does not answer")
         time.sleep(0.2)
 
 
