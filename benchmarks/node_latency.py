@@ -102,7 +102,10 @@ def measure(folder: Path, seconds: float, case: str, parameters: tuple[str, ...]
             peer.advertise(name, kinds[name], {"depth": 5})
         peer.wait_for_subscribers()
         used_s = -cpu_s(peer.pid())
-        zero_s = peer.play(schedule(folder, seconds, topic, form))
+        messages = schedule(folder, seconds, topic, form)
+        zero_s = peer.play(messages)
+        if (behind_s := time.monotonic() - zero_s - messages[-1][0]) > 0.1:
+            click.echo(f"{case}: the publisher itself ended {behind_s:.1f} s behind", err=True)
         used_s += cpu_s(peer.pid())
         time.sleep(1)
         heard = zip(peer.heard("odometry"), peer.heard_s("odometry"), strict=False)
