@@ -34,6 +34,9 @@ class Flight:
     def __post_init__(self):
         self.rng, self._key, self.track = np.random.default_rng(self.seed), None, None
 
+    def forget_key(self):
+        self._key = None
+
     def pose(self, time_s):
         turned = frames.enu_from_optical(
             self.circuit.attitude_deg(time_s), frames.frd_from_optical(0)
@@ -56,7 +59,7 @@ class Flight:
             rays = pose.to_rays(self.ground_m(self._key))
             rays /= rays[:, 2:]
             rays[:, :2] += self.rng.normal(0, 3e-4, (len(rays), 2))
-            flow = Flow(RAYS, rays, 5e-4)
+            flow = Flow(RAYS, rays, 5e-4, 0.2)
         if not blind:
             self._key = pose
         prior = make_prior(Frame(BLANK, time_s, CAMERA, telemetry), SETTINGS, self.terrain)

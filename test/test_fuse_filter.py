@@ -1,5 +1,5 @@
 import math
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pytest
@@ -30,9 +30,9 @@ def test_the_ground_in_view_moves_with_the_state_as_its_jacobian_says(seed):
     rng = np.random.default_rng(seed)
     belief = flight.track.belief.moved(rng.normal(0, 0.08, SIZE))
     terrain_m, step = rng.normal(0, 5, len(RAYS)), rng.normal(0, 1e-6, SIZE)
-    before_m, jacobian = belief.sight(POSE, RAYS, terrain_m)
-    after_m, _ = belief.moved(step).sight(POSE, RAYS, terrain_m)
-    assert after_m - before_m == pytest.approx(jacobian @ step, abs=1e-7)
+    before_m, after_m = (b.hits_m(b.pose, RAYS, terrain_m) for b in (belief, belief.moved(step)))
+    expected_m = belief.moving(POSE, before_m) @ step
+    assert (after_m - before_m)[:, :2] == pytest.approx(expected_m, abs=1e-7)
 
 
 def test_learns_the_velocity_and_the_steady_errors_of_heading_and_height():
@@ -61,6 +61,21 @@ def test_odometry_alone_drifts_less_than_one_percent_and_knows_it(rate_hz):
     flight.fly(seconds(2, 22 if rate_hz == 5 else 8, rate_hz), matched=False)
     assert np.hypot(*flight.error_m) < 2
     assert flight.sigmas_off < 2.5
+
+
+@dataclass(frozen=True)
+class Landing(Circuit):
+    def position_m(self, time_s):
+        return np.array([0.0, 0.0, self.height_m * math.exp(-max(0, time_s - 30) / 6)])
+
+
+def test_a_hover_and_a_landing_on_odometry_alone_stay_put():
+    flight = Flight(Landing((0, 0), (100, 100), 100, speed_m_s=0))
+    flight.fly(seconds(0, 2))
+    assert flight.fly(seconds(2, 55), matched=False) is None  # down to 1.6 m
+    assert np.hypot(*flight.error_m) < 2.5
+    assert flight.sigmas_off < 1.5
+    assert np.hypot(*flight.track.belief.mean[GROUND][1:]) < 0.05
 
 
 def test_a_hillside_that_the_map_does_not_know_of_is_not_taken_for_a_tilt():
@@ -131,6 +146,19 @@ def test_the_autopilots_velocity_carries_a_turn_in_cloud_though_it_is_off():
     assert flight.sigmas_off < 2
 
 
+def test_an_autopilot_that_drifts_as_it_says_it_may_does_not_make_the_coast_overconfident():
+    flight = Flight(CIRCUIT)
+
+    def told(time_s):
+        drift_m_s = np.array([8 + 0.4 * max(0, time_s - 4), 0, 0])
+        velocity = tuple(flight.velocity_m_s(time_s) + drift_m_s)
+        return {"velocity_enu_m_s": velocity, "velocity_sigma_m_s": 3.0}
+
+    flight.fly(seconds(0, 4), told=told)
+    flight.fly(seconds(4, 10), told=told, blind=True)
+    assert flight.sigmas_off < 2
+
+
 def test_flow_that_no_vehicle_could_have_flown_is_not_believed():
     flight = Flight(CIRCUIT)
     flight.fly(seconds(0, 3))
@@ -147,12 +175,12 @@ class Vote:
     def __init__(self):
         self.flight, self.tracks, self._time_s = Flight(CIRCUIT), Tracks(), 0.0
 
-    def __call__(self, frames=1, off_m=(0, 0), *, unaided=True, blind=False):
+    def __call__(self, frames=1, off_m=(0, 0), *, unaided=True, blind=False, matched=True):
         for _ in range(frames):
             self._time_s += 0.2
             moment = self.flight.moment(self._time_s, blind=blind)
             self.tracks = self.tracks.advanced(moment)
-            if not blind:
+            if matched and not blind:
                 sighting = self.flight.sighting(moment, off_m)
                 self.tracks = self.tracks.fixed(sighting, moment, unaided=unaided)
         return self.tracks
@@ -200,3 +228,31 @@ def test_the_first_fix_after_a_gap_waits_while_the_trusted_track_coasts_on():
     assert not vote.tracks.disputed
     assert vote(unaided=False).trusted.fixed_s > fixed_s
     assert vote.tracks.resets == 1
+
+
+def test_a_fix_after_a_gap_that_moves_the_pose_far_is_a_jump():
+    vote = Vote()
+    vote(5)
+    vote(20, blind=True)
+    assert vote(5, off_m=(35, 0), unaided=False).disputed
+    assert vote(3, off_m=(35, 0)).resets == 2
+
+
+def test_a_track_that_the_map_has_disproved_does_not_come_back_in_cloud():
+    vote = Vote()
+    vote(5)
+    vote(blind=True)
+    vote.flight.forget_key()
+    vote(off_m=(500, 0))
+    tracks = vote(6, blind=True)
+    assert tracks.shown is tracks.trusted
+    assert tracks.trusted.suspect
+
+
+def test_a_stray_fix_that_never_matches_again_is_dropped():
+    vote = Vote()
+    vote(5)
+    vote(off_m=(300, 0))
+    tracks = vote(20, matched=False)
+    assert tracks.candidate is None
+    assert not tracks.trusted.suspect

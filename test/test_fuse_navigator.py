@@ -91,6 +91,8 @@ def test_a_jump_off_the_map_is_lost_and_does_not_coast(localizer, frames):
     fly(navigator, frames[:6])
     elsewhere = [(replace(f, bgr=cv2.flip(f.bgr, 1)), truth) for f, truth in frames[6:10]]
     assert {(a.state, a.confirmed) for a in fly(navigator, elsewhere)} == {(State.LOST, None)}
+    clouded = replace(frames[10][0], bgr=np.full_like(frames[10][0].bgr, 220))
+    assert navigator.step(clouded).state is State.LOST
 
 
 def test_coasts_over_waves(localizer, frames):
@@ -107,6 +109,8 @@ def test_coasts_over_waves(localizer, frames):
     [
         ({"telemetry": Telemetry(stale=True)}, Refusal.STALE_TELEMETRY),
         ({"telemetry": Telemetry(np.nan, 0, 0, 0, np.inf)}, Refusal.STALE_TELEMETRY),
+        ({"telemetry": Telemetry(mount_roll_deg=np.inf)}, Refusal.STALE_TELEMETRY),
+        ({"telemetry": Telemetry(0, 0, 0, 90, 110)}, Refusal.TOO_OBLIQUE),
         ({"bgr": None}, Refusal.UNREADABLE_FRAME),
     ],
 )
@@ -119,6 +123,30 @@ def test_faulty_input_coasts_under_its_name_and_the_pose_keeps_moving(
     assert {(a.state, a.reason) for a in answers} == {(State.COAST, reason)}
     assert error_m(answers[-1].estimate, frames[13][1]) < 4  # it has flown 9 m
     assert navigator.step(frames[14][0]).state is State.FIX
+
+
+def test_a_frozen_camera_does_not_hold_the_vehicle_still(localizer, frames):
+    navigator = Navigator(localizer, SETTINGS)
+    fly(navigator, frames[:6])
+    last = fly(navigator, [(replace(f, bgr=frames[5][0].bgr), None) for f, _ in frames[6:]])[-1]
+    assert (last.state, last.reason) == (State.COAST, Refusal.FROZEN_CAMERA)
+    assert error_m(last.confirmed, frames[-1][1]) < 4  # it has flown 12 m
+
+
+def test_a_camera_that_stands_still_is_not_frozen(localizer, frames):
+    still = [(replace(frames[0][0], time_s=index / 5), None) for index in range(3)]
+    last = fly(Navigator(localizer, SETTINGS), still)[-1]
+    assert last.state is State.FIX
+    assert last.confirmed
+
+
+def test_a_blocked_range_finder_does_not_stop_the_matching(localizer, frames):
+    navigator = Navigator(localizer, SETTINGS)
+    fly(navigator, frames[:6])
+    low = [(replace(f, telemetry=replace(f.telemetry, height_m=2)), t) for f, t in frames[6:10]]
+    last = fly(navigator, low)[-1]
+    assert last.state is State.FIX
+    assert last.estimate.height_agl_m == pytest.approx(110, abs=3)
 
 
 def test_a_late_fix_is_applied_at_its_frames_time(localizer, frames, monkeypatch):
@@ -168,6 +196,6 @@ def test_a_starting_point_chooses_between_twins_and_a_wrong_one_misleads_nobody(
     navigator = Navigator(localizer, SETTINGS)
     for lat_deg, lon_deg in ((frames[0][1][0] + 0.003, frames[0][1][1]), (10.0, 8.0)):
         navigator.start_at(lat_deg, lon_deg, 20)
-        assert error_m(navigator.step(frames[0][0]).estimate, frames[0][1]) < 4
+        assert error_m(fly(navigator, frames[:5:2])[-1].confirmed, frames[4][1]) < 4
     with pytest.raises(InputError, match="no place near the map"):
         navigator.start_at(np.nan, 0, 20)

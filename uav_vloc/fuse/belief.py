@@ -54,21 +54,24 @@ class Belief:
         ground = self.mean[GROUND]
         return float(ground[0] + ground[1:] @ (east_north_m - self.anchor_m))
 
-    def sight(self, part: slice, rays: NDArray, terrain_m: NDArray) -> tuple[NDArray, NDArray]:
-        """Where rays (N, 3) from POSE or KEY meet the ground (N, 2), and how that moves."""
-        pose, slope = self.pose if part is POSE else self.key, self.mean[GROUND][1:]
+    def hits_m(self, pose: Pose, rays: NDArray, terrain_m: NDArray) -> NDArray:
+        """Where rays (N, 3) meet the ground (N, 3), given the map's terrain there."""
         heading = rays @ pose.grid_from_optical.T
+        above_m = pose.position_m[2] - self.rise_m(pose.position_m[:2]) - terrain_m
+        descent = heading[:, :2] @ self.mean[GROUND][1:] - heading[:, 2]
+        return pose.position_m + heading * (above_m / descent)[:, None]
+
+    def moving(self, part: slice, points_m: NDArray) -> NDArray:
+        """(N, 2, SIZE): how what POSE or KEY sees at these hits moves with the state."""
+        pose, slope = self.pose if part is POSE else self.key, self.mean[GROUND][1:]
+        heading = points_m - pose.position_m
         outward = heading[:, :2] / -heading[:, 2:]
-        steepness = 1 + outward @ slope
-        above_m = pose.position_m[2] - self.rise_m(pose.position_m[:2])
-        drop_m = (above_m - terrain_m) / steepness
-        points_m = pose.position_m[:2] + outward * drop_m[:, None]
-        jacobian = np.zeros((len(rays), 2, SIZE))
-        jacobian[..., part] = ground_jacobian(pose, rays, pose.position_m[2] - drop_m)
-        levers = np.column_stack([np.ones(len(rays)), points_m - self.anchor_m])
+        jacobian = np.zeros((len(points_m), 2, SIZE))
+        jacobian[..., part] = ground_jacobian(pose, pose.to_rays(points_m), points_m[:, 2])
+        levers = np.column_stack([np.ones(len(points_m)), points_m[:, :2] - self.anchor_m])
         jacobian[..., GROUND] = -outward[..., None] * levers[:, None]
-        jacobian -= (outward / steepness[:, None])[..., None] * (slope @ jacobian)[:, None]
-        return points_m, jacobian
+        downhill = outward / (1 + outward @ slope)[:, None]
+        return jacobian - downhill[..., None] * (slope @ jacobian)[:, None]
 
 
 # Measured less expected (M,), and how the expected moves with the state (M, SIZE), in sigmas.
@@ -89,17 +92,33 @@ def corrected(
             root = np.linalg.qr(np.column_stack([jacobian[:, used], innovation]), "r")[:-1]
             jacobian, innovation = np.zeros((len(root), SIZE)), root[:, -1]
             jacobian[:, used] = root[:, :-1]
-        cross = belief.covariance @ jacobian.T
+        carried = _carrying(step)
+        spread = carried @ belief.covariance @ carried.T if step.any() else belief.covariance
+        cross = spread @ jacobian.T
         inverse = np.linalg.inv(jacobian @ cross + np.eye(len(jacobian)))
         pull = inverse @ innovation
         before, step = step, cross @ pull
         moved = belief.moved(step)
         if _nearly_linear(step - before):
             break
-    gain = cross @ inverse
-    kept = np.eye(SIZE) - gain @ jacobian
-    covariance = kept @ belief.covariance @ kept.T + gain @ gain.T
+    carried = _carrying(step - before)
+    gain = carried @ cross @ inverse
+    kept = carried - gain @ jacobian
+    covariance = kept @ spread @ kept.T + gain @ gain.T
     return replace(moved, covariance=(covariance + covariance.T) / 2), float(pull @ jacobian @ step)
+
+
+def _carrying(step: NDArray) -> NDArray:
+    """Takes a covariance along with a step, as an invariant filter does.
+
+    No flow can tell whether the whole world is tilted. Left behind, the covariance would tilt it
+    about the old positions, and the next flow would seem to know better.
+    """
+    carrying = np.eye(SIZE)
+    for moved, turned in ((0, 3), (KEY.start, KEY.start + 3), (VELOCITY.start, 3)):
+        x, y, z = step[moved : moved + 3].tolist()
+        carrying[moved : moved + 3, turned : turned + 3] = ((0, z, -y), (-z, 0, x), (y, -x, 0))
+    return carrying
 
 
 def _nearly_linear(step: NDArray) -> bool:

@@ -5,7 +5,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from uav_vloc.fuse.belief import GROUND, KEY, POSE, SIZE, Belief, corrected
+from uav_vloc.fuse.belief import KEY, POSE, SIZE, Belief, corrected
 from uav_vloc.fuse.moment import Moment
 
 _STEEPEST_COS = math.cos(math.radians(70))  # from straight down
@@ -27,18 +27,16 @@ def by_flow(belief: Belief, moment: Moment, since_s: float) -> Belief | None:
     under_m = float(moment.terrain_m(belief.key.position_m[:2]))
     terrain_m = np.full(len(rays), under_m)
     for _ in range(2 if moment.terrain else 0):
-        terrain_m = moment.terrain_m(belief.sight(KEY, key_rays, terrain_m)[0])
+        terrain_m = moment.terrain_m(belief.hits_m(belief.key, key_rays, terrain_m)[:, :2])
     # Far ground is drawn out, and so is the error in where it is seen.
     sigmas = flow.sigma_rad * math.sqrt(max(1, _FRESH_S / since_s)) / descents[steep] ** 2
 
     def measure(moved: Belief) -> tuple[NDArray, NDArray]:
-        before_m, before = moved.sight(KEY, key_rays, terrain_m)
-        after_m, after = moved.sight(POSE, rays, terrain_m)
-        misfit_m, jacobian = before_m - after_m, after - before
-        # As a share of the height: in metres, a lower flight would always fit better.
+        points_m = moved.hits_m(moved.key, key_rays, terrain_m)
+        misfit_m = (points_m - moved.hits_m(moved.pose, rays, terrain_m))[:, :2]
+        # Both at the same points. Were one at the noisy rays, a hover would seem to reveal a slope.
+        jacobian = moved.moving(POSE, points_m) - moved.moving(KEY, points_m)
         height_m = moved.key.position_m[2] - under_m - moved.rise_m(moved.key.position_m[:2])
-        jacobian[..., KEY.start + 2] += misfit_m / height_m
-        jacobian[..., GROUND.start] -= misfit_m / height_m
         weights = 1 / (sigmas * height_m)[:, None]
         return (misfit_m * weights).ravel(), (jacobian * weights[..., None]).reshape(-1, SIZE)
 

@@ -71,6 +71,6 @@ class Sighting:
         return corrected(belief, measure, start)[0]
 
     def _misfit(self, belief: Belief) -> tuple[NDArray, NDArray]:
-        points_m, jacobian = belief.sight(POSE, self._rays, self._terrain_m)
-        misfit_m = (self._points_m - points_m).ravel()
-        return self._modes @ misfit_m, self._modes @ jacobian.reshape(-1, SIZE)
+        points_m = belief.hits_m(belief.pose, self._rays, self._terrain_m)
+        misfit_m = (self._points_m - points_m[:, :2]).ravel()
+        return self._modes @ misfit_m, self._modes @ belief.moving(POSE, points_m).reshape(-1, SIZE)

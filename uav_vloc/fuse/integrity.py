@@ -11,6 +11,8 @@ from uav_vloc.fuse.track import Track
 GAP_S = 1.0  # with no fix for longer, the next one needs confirming
 _VOTES = 3
 _NEW_GROUND_VIEWS = 0.5
+_STRAY_S = 3.0  # a candidate that has not matched for this long has lost its votes
+_JUMP_M = 10.0  # a fix that moves the pose further may be of a look-alike
 
 
 @dataclass(frozen=True)
@@ -34,7 +36,10 @@ class Tracks:
     def advanced(self, moment: Moment) -> "Tracks":
         trusted, candidate = (t and t.advanced(moment) for t in (self.trusted, self.candidate))
         resumes = self.resumes and trusted is not None
-        return replace(self, trusted=trusted, candidate=candidate, resumes=resumes)
+        tracks = replace(self, trusted=trusted, candidate=candidate, resumes=resumes)
+        if candidate is None or moment.time_s < candidate.fixed_s + _STRAY_S:
+            return tracks
+        return replace(tracks, votes=0, candidate=None if trusted and not resumes else candidate)
 
     def fixed(self, sighting: Sighting, moment: Moment, *, unaided: bool) -> "Tracks":
         """`unaided` says that no track told the search where to look."""
@@ -47,10 +52,18 @@ class Tracks:
             counts = unaided or self.resumes or flown_m > _NEW_GROUND_VIEWS * view_m
             return tracks._voted(self.votes + 1) if counts else tracks
         if trusted and sighting.agrees_with(trusted.belief):
-            if moment.time_s - trusted.fixed_s <= GAP_S and trusted.carried:
-                return Tracks(trusted.fixed(sighting), resets=self.resets)
-            return replace(self, candidate=trusted.fixed(sighting), resumes=True)._voted(1)
-        return replace(self, candidate=Track.begun(sighting, moment), resumes=False)._voted(1)
+            candidate = trusted.fixed(sighting)
+            moved_m = math.dist(*(t.belief.pose.position_m[:2] for t in (candidate, trusted)))
+            if moved_m < _JUMP_M:
+                if moment.time_s - trusted.fixed_s <= GAP_S and trusted.carried:
+                    return Tracks(candidate, resets=self.resets)
+                return replace(self, candidate=candidate, resumes=True)._voted(1)
+        else:
+            candidate = Track.begun(sighting, moment)
+        # Unbroken odometry outweighs one stray fix. Without it, the old track must match again.
+        if trusted and not trusted.carried:
+            trusted = replace(trusted, suspect=True)
+        return Tracks(trusted, candidate, resets=self.resets)._voted(int(unaided))
 
     def _voted(self, votes: int) -> "Tracks":
         assert self.candidate is not None

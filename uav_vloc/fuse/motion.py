@@ -28,6 +28,7 @@ from uav_vloc.localize.answer import sigma_m
 
 _UNKNOWN_SPEED_M_S = 20.0
 _ACCELERATION_M2_S3 = np.array([4.0, 4.0, 1.0])  # a multicopter that may brake at any time
+_BANKING_PER_S = 0.035  # times the speed squared: an aeroplane that may turn
 _TURNING_RAD2_S, _MOST_TURN_RAD2 = 0.3, 0.25
 _YAW_WANDER_RAD2_S = math.radians(0.3) ** 2
 _SCALE_WANDER_S = 0.003**2
@@ -38,7 +39,7 @@ _MOUNT_S = 1e5
 _SLOPE, _SLOPE_ON_TERRAIN = math.radians(4.0), math.radians(1.5)
 _SLOPE_VIEWS = 3.0  # how far a slope goes on, in widths of the view
 _WARP_VIEWS = 1.0
-_VELOCITY_ERROR_M_S, _VELOCITY_ERROR_S = 1.0, 20.0
+_VELOCITY_ERROR_M_S, _VELOCITY_ERROR_S = 1.0, 5.0  # at least, and how soon it wanders that far
 _DRIFT = 0.005  # of the view's width, for each width flown: what odometry cannot know of itself
 _CREEP_S = 0.0005**2  # likewise, standing still
 
@@ -49,7 +50,7 @@ def first_belief(pose: Pose, moment: Moment) -> Belief:
     sigmas = _lasting(moment)[0]
     sigmas[POSE] = sigmas[KEY] = (*[height_m] * 3, *[0.5] * 3)
     sigmas[VELOCITY] = (_UNKNOWN_SPEED_M_S, _UNKNOWN_SPEED_M_S, 3.0)
-    sigmas[YAW_ERROR] = 0.5
+    sigmas[YAW_ERROR], sigmas[VELOCITY_ERROR] = 0.5, 2 * _velocity_error_m_s(moment)
     return Belief(
         moment.time_s, pose, pose, np.zeros(SIZE), np.diag(sigmas**2), pose.position_m[:2]
     )
@@ -80,12 +81,15 @@ def predicted(belief: Belief, moment: Moment) -> Belief:
     above_ground = belief.datum is Datum.GROUND
     wander[HEIGHT_ERROR] = (_SCALE_WANDER_S if above_ground else _BAROMETER_WANDER_M2_S) * dt_s
     wander[GROUND.start] = (0.2 * sigmas[GROUND.start + 1] * view_m) ** 2 * views
+    wander[VELOCITY_ERROR] = _velocity_error_m_s(moment) ** 2 * dt_s / _VELOCITY_ERROR_S
     noise = np.diag(wander)
+    banking_m2_s3 = _BANKING_PER_S * np.sum(belief.mean[VELOCITY] ** 2) * np.array([1, 1, 0])
+    acceleration_m2_s3 = np.maximum(_ACCELERATION_M2_S3, banking_m2_s3)
     axes = np.arange(3)
     speeds = axes + VELOCITY.start
-    noise[axes, axes] = _ACCELERATION_M2_S3 * dt_s**3 / 3
-    noise[axes, speeds] = noise[speeds, axes] = _ACCELERATION_M2_S3 * dt_s**2 / 2
-    noise[speeds, speeds] = _ACCELERATION_M2_S3 * dt_s
+    noise[axes, axes] = acceleration_m2_s3 * dt_s**3 / 3
+    noise[axes, speeds] = noise[speeds, axes] = acceleration_m2_s3 * dt_s**2 / 2
+    noise[speeds, speeds] = acceleration_m2_s3 * dt_s
     for axis in (0, 1):  # both cameras drift as one, so that no flow can undo it
         both = np.ix_(*[(axis, KEY.start + axis)] * 2)
         noise[both] += view_m**2 * (_DRIFT**2 * views + _CREEP_S * dt_s)
@@ -105,6 +109,11 @@ def predicted(belief: Belief, moment: Moment) -> Belief:
     )
 
 
+def _velocity_error_m_s(moment: Moment) -> float:
+    stated_m_s = moment.told and moment.told.velocity_sigma_m_s
+    return min(_UNKNOWN_SPEED_M_S, max(_VELOCITY_ERROR_M_S, stated_m_s or 0.0))
+
+
 def _lasting(moment: Moment) -> NDArray:
     """For errors that stay within bounds: their sigma, and how they fade with time and travel."""
     table, prior = np.zeros((SIZE, 3)), moment.prior
@@ -115,7 +124,6 @@ def _lasting(moment: Moment) -> NDArray:
         table[TILT_ERROR] = (tilt_rad, 1 / _GUESSED_TILT_S, 0)
     slope = _SLOPE_ON_TERRAIN if moment.terrain else _SLOPE
     table[GROUND.start + 1 : GROUND.stop] = (slope, 0, 1 / _SLOPE_VIEWS)
-    table[VELOCITY_ERROR] = (_VELOCITY_ERROR_M_S, 1 / _VELOCITY_ERROR_S, 0)
     table[MOUNT_ERROR] = (BENT_RAD, 1 / _MOUNT_S, 0)
     table[WARP] = (1, 0, 1 / _WARP_VIEWS)
     return table.T

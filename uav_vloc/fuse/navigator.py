@@ -94,7 +94,8 @@ class Navigator:
         if self._settings.independent or time_s is None or not math.isfinite(time_s):
             return self._alone(frame)
         flight = self._flight_at(time_s)
-        if time_s < flight.time_s and self._matcher:
+        trusted = flight.tracks.trusted
+        if self._matcher and (time_s < flight.time_s or (time_s == flight.time_s and trusted)):
             return Answer(
                 time_s, State.LOST, Refusal.OUT_OF_ORDER, None, None, flight.tracks.resets
             )

@@ -26,6 +26,15 @@ class Flow:
     key_rays: NDArray
     rays: NDArray
     sigma_rad: float  # of each, as if they were independent
+    span_s: float
+
+    @property
+    def moved_rad(self) -> float:
+        return float(np.linalg.norm(self.rays - self.key_rays, axis=1).mean())
+
+    @property
+    def speed_rad_s(self) -> float:
+        return self.moved_rad / self.span_s
 
 
 @dataclass(frozen=True)
@@ -51,11 +60,10 @@ class Odometry:
         flow, key = None, self._key
         if key:
             xy = follow(key.grey, key.xy, grey, self._turn(told, grey) @ self._from_key)
-            flow = self._flow(key, xy)
+            flow = self._flow(key, xy, time_s)
         if key and flow:
-            moved_px = np.linalg.norm(flow.rays - flow.key_rays, axis=1).mean() * self.camera.fx_px
             renew = (
-                moved_px > _KEY_MOVED * self.camera.width_px
+                flow.moved_rad * self.camera.fx_px > _KEY_MOVED * self.camera.width_px
                 or time_s > key.time_s + _KEY_AGE_S
                 or len(flow.rays) < _KEY_INLIERS * len(key.xy)
             )
@@ -68,7 +76,7 @@ class Odometry:
             self._followed_s, self._told = time_s, told
         return flow, renew
 
-    def _flow(self, key: _Key, xy: NDArray) -> Flow | None:
+    def _flow(self, key: _Key, xy: NDArray, time_s: float) -> Flow | None:
         rays = self._rays(xy, key.grey)
         pixel_rad = self.camera.width_px / key.grey.shape[1] / self.camera.fx_px
         fit = fit_homography(key.rays[:, :2], rays[:, :2], _TOLERANCE_PX * pixel_rad)
@@ -87,7 +95,8 @@ class Odometry:
             + np.mean(misfit**2)
             + _NOISE_PER_PX_MOVED**2 * np.mean((rays - key_rays) ** 2)
         )
-        return Flow(key_rays, rays, float(np.sqrt(variance * len(rays) / _INDEPENDENT_POINTS)))
+        sigma_rad = float(np.sqrt(variance * len(rays) / _INDEPENDENT_POINTS))
+        return Flow(key_rays, rays, sigma_rad, time_s - key.time_s)
 
     def _rays(self, xy: NDArray, grey: NDArray) -> NDArray:
         zoom = np.divide((self.camera.width_px, self.camera.height_px), grey.shape[::-1])

@@ -15,7 +15,9 @@ from uav_vloc.localize.region import Region
 from uav_vloc.localize.types import Fix, Frame, Refusal
 
 _AUDIT_S = 5.0  # how long a wrong lock that keeps matching can go unchallenged
+_BLIND_AUDIT_S = 20.0  # likewise, if its heading or height is wrong too
 _RETRY_S = 1.0
+_SLACK_M = 30.0
 _WORTH_WIDENING = (Refusal.OFF_MAP, Refusal.AMBIGUOUS, Refusal.SEARCHING, Refusal.TOO_LOW)
 
 
@@ -30,7 +32,7 @@ class Search:
 
     def __init__(self, localizer: Localizer) -> None:
         self._localizer = localizer
-        self._wide_s = -math.inf
+        self._wide_s = self._blind_s = -math.inf
 
     def find(
         self, frame: Frame, moment: Moment, tracks: Tracks, start: Region | None
@@ -39,6 +41,7 @@ class Search:
         for region, like, track in self._plan(moment, tracks, start):
             if region is None:
                 self._wide_s = moment.time_s
+                self._blind_s = self._blind_s if like else moment.time_s
             found = self._localizer.match(frame, region, like)
             if isinstance(found, Match):
                 sighting = Sighting(found)
@@ -56,8 +59,14 @@ class Search:
     ) -> Iterator[tuple[Region | None, Pose | None, Track | None]]:
         """Each search's region, its attitude and height, and the track that chose the region."""
         shown, since_s = tracks.shown, moment.time_s - self._wide_s
-        if shown and (tracks.disputed or (shown.carried and since_s > _AUDIT_S)):
-            yield start, shown.above_origin(moment), None
+        if shown and tracks.disputed:
+            at_m = shown.belief.pose.position_m[:2]
+            near_start = start and math.dist(at_m, start.east_north_m) < start.radius_m + _SLACK_M
+            yield start if near_start else None, shown.above_origin(moment), None
+        elif shown and shown.carried and moment.time_s > self._blind_s + _BLIND_AUDIT_S:
+            yield None, None, None
+        elif shown and shown.carried and since_s > _AUDIT_S:
+            yield None, shown.above_origin(moment), None
         for track in filter(None, (tracks.candidate, tracks.trusted)):
             yield track.region, track.above_origin(moment), track
         if start:

@@ -29,6 +29,7 @@ class Track:
     fixed_s: float  # the time of the last frame that matched the map
     linked: bool = True  # flow ties the key frame to that one
     followed: bool = True  # and this frame to the key frame
+    suspect: bool = False  # it has been seen to be elsewhere, and only the map can clear it
 
     @cached_property
     def belief(self) -> Belief:
@@ -46,6 +47,8 @@ class Track:
         since_s = moment.time_s - self.raw.time_s
         if since_s > _LONGEST_STEP_S or moment.prior.camera != self.raw.pose.camera:
             return None
+        if moment.told is None and moment.prior.level_known and not moment.prior.calibrated:
+            return None  # only the telemetry could say how far the view is from the vehicle
         try:
             with np.errstate(all="ignore"):
                 raw = predicted(self.raw, moment)
@@ -54,7 +57,8 @@ class Track:
                 followed = flown is not None
                 linked = self.linked and (followed or not moment.is_key)
                 raw = raw.keyed() if moment.is_key else raw
-                track = replace(self, raw=raw, linked=linked, followed=followed)
+                suspect = self.suspect or (moment.flow is not None and not linked)
+                track = replace(self, raw=raw, linked=linked, followed=followed, suspect=suspect)
                 usable = (
                     np.isfinite(raw.covariance).all()
                     and height_agl_m(track.belief, moment) > _LOWEST_M
@@ -74,12 +78,13 @@ class Track:
 
     def is_doubted(self, moment: Moment) -> bool:
         """Whether it may have jumped: neither flow nor the map ties it to the ground in view."""
-        return not self.carried and (moment.solid or not has_velocity(self.belief))
+        adrift = not self.carried and (moment.solid or not has_velocity(self.belief))
+        return adrift or self.suspect
 
     @property
     def region(self) -> Region:
         radius_m = _SEARCH_SIGMAS * sigma_m(self.belief.covariance)
-        return Region(self.belief.pose.position_m[:2], radius_m)
+        return Region(self.belief.pose.position_m[:2], radius_m, tracked=True)
 
     def above_origin(self, moment: Moment) -> Pose:
         position_m = np.array([0.0, 0.0, height_agl_m(self.belief, moment)])
@@ -91,5 +96,5 @@ def _own_sigma_m(belief: Belief, moment: Moment) -> float:
     if moment.prior.calibrated and moment.prior.level_known:
         return sigma_m(belief.covariance)
     under_m = moment.terrain_m(belief.pose.position_m[None, :2])
-    jacobian = belief.sight(POSE, np.array([[0.0, 0, 1]]), under_m)[1][0]
+    jacobian = belief.moving(POSE, belief.hits_m(belief.pose, np.array([[0.0, 0, 1]]), under_m))[0]
     return sigma_m(jacobian @ belief.covariance @ jacobian.T)

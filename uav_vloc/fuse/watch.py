@@ -3,17 +3,21 @@
 import math
 from dataclasses import replace
 
+from numpy.typing import NDArray
+
+from uav_vloc.fuse.frozen import Freeze
 from uav_vloc.fuse.moment import Moment
-from uav_vloc.fuse.odometry import Odometry
+from uav_vloc.fuse.odometry import Flow, Odometry
 from uav_vloc.localize.prior import Prior, make_prior
 from uav_vloc.localize.rectify import Rectifier
-from uav_vloc.localize.screen import detail_contrast, screen_frame, screen_texture
+from uav_vloc.localize.screen import detail_contrast, screen_frame, screen_prior, screen_texture
 from uav_vloc.localize.types import Frame, Refusal, Telemetry
 from uav_vloc.maps.terrain import Terrain
 from uav_vloc.matching.flow import small_grey
 from uav_vloc.settings import Settings
 
 _FAINT = 0.25
+_MOVING_RAD_S = 0.01
 
 
 class Watch:
@@ -21,6 +25,7 @@ class Watch:
         self._settings, self._terrain = settings, terrain
         self._prior: Prior | None = None
         self._odometry: Odometry | None = None
+        self._freeze = Freeze()
         self._ground_contrast = 0.0  # of the last frame that flow could follow
 
     def see(self, frame: Frame, time_s: float) -> tuple[Moment | None, Refusal | None]:
@@ -34,18 +39,33 @@ class Watch:
             return None, refusal
         flow, is_key, solid = None, False, False
         if frame.bgr is not None and refusal in (None, Refusal.STALE_TELEMETRY):
-            if self._odometry is None or self._odometry.camera != prior.camera:
-                self._odometry = Odometry(prior.camera)
             grey = small_grey(frame.bgr)
             contrast = detail_contrast(Rectifier(grey).thumbnail())
-            if blank := screen_texture(contrast):
-                refusal = refusal or blank
+            if blind := self._blindness(grey, contrast, prior, told):
+                refusal = refusal or blind
             else:
-                turned = prior.grid_from_optical if told else None
-                flow, is_key = self._odometry.step(time_s, grey, turned)
+                flow, is_key = self._follow(time_s, grey, prior, told)
                 solid = self._is_solid(contrast, followed=flow is not None, is_key=is_key)
         moment = Moment(time_s, prior, told, flow, is_key, solid, self._settings, self._terrain)
         return moment, refusal
+
+    def _blindness(
+        self, grey: NDArray, contrast: float, prior: Prior, told: Telemetry | None
+    ) -> Refusal | None:
+        refusal = screen_prior(prior, self._settings) or screen_texture(contrast)
+        return refusal or (
+            Refusal.FROZEN_CAMERA if self._freeze.is_frozen(grey, prior, told) else None
+        )
+
+    def _follow(
+        self, time_s: float, grey: NDArray, prior: Prior, told: Telemetry | None
+    ) -> tuple[Flow | None, bool]:
+        if self._odometry is None or self._odometry.camera != prior.camera:
+            self._odometry = Odometry(prior.camera)
+        flow, is_key = self._odometry.step(time_s, grey, prior.grid_from_optical if told else None)
+        if not self._freeze.repeats:
+            self._freeze.was_moving = flow is not None and flow.speed_rad_s > _MOVING_RAD_S
+        return flow, is_key
 
     def _is_solid(self, contrast: float, *, followed: bool, is_key: bool) -> bool:
         """What flow cannot follow may be new ground if it is as bold, but not twice running."""

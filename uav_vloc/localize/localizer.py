@@ -16,7 +16,13 @@ from uav_vloc.localize.prior import Prior, make_prior
 from uav_vloc.localize.propose import CorrelationProposer, Embedded, Proposer
 from uav_vloc.localize.rectify import Rectifier
 from uav_vloc.localize.region import Region
-from uav_vloc.localize.screen import detail_contrast, screen_frame, screen_prior, screen_texture
+from uav_vloc.localize.screen import (
+    detail_contrast,
+    screen_frame,
+    screen_height,
+    screen_prior,
+    screen_texture,
+)
 from uav_vloc.localize.types import Fix, Frame, Refusal
 from uav_vloc.localize.verify import verify
 from uav_vloc.localize.whole_map import WholeMapQatm
@@ -74,7 +80,9 @@ class Localizer:
         assert frame.bgr is not None
         prior = make_prior(frame, self._settings, self.map.terrain)
         rectifier = Rectifier(frame.bgr)
-        refusal = screen_prior(prior, self.map, self._settings)
+        refusal = screen_prior(prior, self._settings)
+        if like is None:
+            refusal = refusal or screen_height(prior, self.map)
         if refusal := refusal or screen_texture(detail_contrast(rectifier.thumbnail())):
             return refusal
         if self._settings.independent:
@@ -87,7 +95,7 @@ class Localizer:
             else memory.searches(prior, self.map, frame.time_s, bounded=region is not None)
         )
         for hypotheses in filter(None, searches):
-            found = self._search(hypotheses, prior, rectifier, region, followed=like is not None)
+            found = self._search(hypotheses, prior, rectifier, region)
             if isinstance(found, Aligned):
                 memory.keep(found, prior)
                 return make_match(found, prior, frame.telemetry, self.map, self._settings)
@@ -103,7 +111,6 @@ class Localizer:
         prior: Prior,
         rectifier: Rectifier,
         region: Region | None,
-        followed: bool,
     ) -> Aligned | Refusal:
         views = [self._embed(each, rectifier) for each in hypotheses]
         windows = region.windows(views, self.map) if region else self._proposer.windows(views)
@@ -116,7 +123,7 @@ class Localizer:
             return Refusal.OFF_MAP
         evidence = Evidence.of(windows, verified, aligned, self.map)
         bar = bar_for(self._settings.features)
-        if region and followed:
+        if region and region.tracked:
             reach_cells = region.reach_cells(self.map.levels[windows[0].level])
             return judge(evidence, bar.within(reach_cells)) or aligned
         if refusal := judge(evidence, bar):

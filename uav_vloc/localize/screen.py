@@ -23,17 +23,22 @@ def screen_frame(frame: Frame) -> Refusal | None:
         return Refusal.UNREADABLE_FRAME
     if camera and (camera.height_px, camera.width_px) != bgr.shape[:2]:
         return Refusal.CALIBRATION_MISMATCH
-    numbers = (told.roll_deg, told.pitch_deg, told.yaw_deg, told.tilt_deg, told.height_m)
+    mounting = (told.tilt_deg, told.mount_yaw_deg, told.mount_roll_deg)
+    numbers = (told.roll_deg, told.pitch_deg, told.yaw_deg, told.height_m, *mounting)
     if told.stale or not np.isfinite([value or 0.0 for value in numbers]).all():
         return Refusal.STALE_TELEMETRY
     return None
 
 
-def screen_prior(prior: Prior, built: BuiltMap, settings: Settings) -> Refusal | None:
+def screen_prior(prior: Prior, settings: Settings) -> Refusal | None:
     if off_nadir_deg(prior.grid_from_optical) > settings.max_off_nadir_deg:
         return Refusal.TOO_OBLIQUE
     if not view_size_px(prior.pose(1.0), 1.0) > 0:  # the lens model reaches none of the image
         return Refusal.CALIBRATION_MISMATCH
+    return None
+
+
+def screen_height(prior: Prior, built: BuiltMap) -> Refusal | None:
     lowest_m, highest_m = usable_heights_m(prior, built)
     if prior.height_range_m[1] < lowest_m:
         return Refusal.TOO_LOW

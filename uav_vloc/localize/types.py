@@ -44,6 +44,7 @@ class Refusal(str, Enum):
     TOO_LOW = "too_low"
     TOO_HIGH = "too_high"
     NO_TEXTURE = "no_texture"
+    FROZEN_CAMERA = "frozen_camera"
     OFF_MAP = "off_map"
     AMBIGUOUS = "ambiguous"
     MIRRORED = "mirrored"
