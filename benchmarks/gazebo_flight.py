@@ -75,7 +75,7 @@ def two_dates(rasters: tuple[Path, ...], folder: Path) -> tuple[Path, Path]:
     """The earliest, for the map, and the latest, for the world."""
     places = read_places(rasters)
     if len(places) == 1:
-        return places[0].paths[0].resolve(), places[0].paths[-1]
+        return places[0].paths[0], places[0].paths[-1]
     scene = Scene.of(places, MOSAIC_PLACES)
     scene.mapped.write(folder / "mapped.tif")
     scene.flown.write(folder / "flown.tif")
@@ -179,12 +179,15 @@ def main(
     with tempfile.TemporaryDirectory() as temporary:
         folder = Path(temporary)
         mapped, flown = two_dates(rasters, folder)
+        built = folder / "site.map"  # beforehand, since the rig gives a node only a minute to start
+        build = [sys.executable, "-m", "uav_vloc", "map", "build", mapped, "--out", built]
+        subprocess.run(build, check=True)
         sdf = write_world([flown], folder, "flight").sdf
         with (
             isolated_peer(folder, ROS_PYTHON_CHECK_FIELDS="0", **LARGE) as peer,
             gazebo_camera(python, sdf, width, rate) as shoot,
         ):
-            given = (f"map:={mapped}", "use_sim_time:=true", *parameters)
+            given = (f"map:={built}", "use_sim_time:=true", *parameters)
             peer.start(*(word for parameter in given for word in ("-p", parameter)))
             shoot(flight.position_m(0), flight.attitude_deg(0))  # the first loads the ground
             for topic, kind in TOPICS.items():
