@@ -13,12 +13,14 @@ from pymavlink.dialects.v20 import ardupilotmega as dialect
 
 GNSS_DEG = (47.001, 8.002)
 HOME_AMSL_M = 410.0
+_ARDUPILOT = dialect.MAV_AUTOPILOT_ARDUPILOTMEGA
 
 
 class FakeArduPilot:
     """It talks over the descriptor `fd`. Its yaw tells the time, unless `pose` is set."""
 
-    def __init__(self, fd, now_s=time.time, system_id=7, mavlink_gps=2):
+    def __init__(self, fd, now_s=time.time, system_id=7, mavlink_gps=2, kind=_ARDUPILOT):
+        self._kind = kind
         self.fd, self._now_s, self._mavlink_gps = fd, now_s, mavlink_gps
         self.pose = None  # roll, pitch and yaw in degrees, and height
         self.range_cm = 0
@@ -54,7 +56,7 @@ class FakeArduPilot:
                         self._take(message)
             if time.monotonic() > beat_s:
                 beat_s = time.monotonic() + 0.2
-                self._codec.heartbeat_send(2, dialect.MAV_AUTOPILOT_ARDUPILOTMEGA, 0, 0, 4)
+                self._codec.heartbeat_send(2, self._kind, 0, 0, 4)
             now_s = self._now_s()
             for kind, interval_s in list(self._intervals_s.items()):
                 if now_s >= self._due_s.get(kind, 0):

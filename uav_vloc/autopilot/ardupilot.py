@@ -9,7 +9,7 @@ from typing import Any
 from pymavlink.dialects.v20 import ardupilotmega as dialect
 
 from uav_vloc.autopilot import gps_input
-from uav_vloc.autopilot.ardupilot_telemetry import RATES_HZ, ArduPilotTelemetry, Streams
+from uav_vloc.autopilot.ardupilot_telemetry import ArduPilotTelemetry, Streams
 from uav_vloc.autopilot.link import flyable, named
 from uav_vloc.autopilot.mavlink import Connection
 from uav_vloc.autopilot.settings import AutopilotSettings
@@ -92,12 +92,7 @@ class ArduPilotLink:
         self._streams.count(kind)
         if kind in _RECEIVERS:
             self._hear_receiver(_RECEIVERS[kind], message)
-        elif kind == "EKF_STATUS_REPORT":
-            self._telemetry.add_ekf_status(message)
-        elif kind in RATES_HZ:
-            stamp_s = self._connection.stamp_s(message.time_boot_ms)
-            if stamp_s is not None:
-                self._telemetry.add(stamp_s, message)
+        self._telemetry.hear(message, self._connection.stamp_s)
         ours = self._counts["sent"] and self._home_amsl_m is not None  # it may follow our fixes
         if kind == "GLOBAL_POSITION_INT" and not ours:
             self._home_amsl_m = (message.alt - message.relative_alt) / 1000

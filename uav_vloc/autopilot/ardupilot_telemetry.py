@@ -2,6 +2,7 @@
 
 import math
 from collections import Counter
+from collections.abc import Callable
 from typing import Any
 
 from pymavlink.dialects.v20 import ardupilotmega as dialect
@@ -59,6 +60,15 @@ class ArduPilotTelemetry:
         self._feed = feed
         self._down = math.nan  # the cosine of the vehicle's tilt
         self._has_velocity = False  # without one it sends zeros
+
+    def hear(self, message: Any, stamp_of: Callable[[int], float | None]) -> None:
+        """Takes any of the vehicle's messages. `stamp_of` turns its boot time into ours."""
+        kind = message.get_type()
+        if kind == "EKF_STATUS_REPORT":
+            self.add_ekf_status(message)
+        timed = kind in RATES_HZ and hasattr(message, "time_boot_ms")
+        if timed and (stamp_s := stamp_of(message.time_boot_ms)) is not None:
+            self.add(stamp_s, message)
 
     def add_ekf_status(self, message: Any) -> None:
         self._has_velocity = bool(message.flags & dialect.EKF_VELOCITY_HORIZ)

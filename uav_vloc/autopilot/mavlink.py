@@ -1,4 +1,4 @@
-"""A MAVLink 2 connection to one ArduPilot vehicle, kept up by a thread of its own.
+"""A MAVLink 2 connection to one vehicle, kept up by a thread of its own.
 
 It finds the vehicle, relates the clocks and reconnects. What is said over it is its user's.
 """
@@ -8,7 +8,7 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import closing
-from typing import Any
+from typing import Any, NamedTuple
 
 from pymavlink.dialects.v20 import ardupilotmega as dialect
 
@@ -24,6 +24,15 @@ _SYNC_S, _FIRST_SYNC_S = 0.5, 0.1
 _QUESTIONS_KEPT = 8
 
 
+class Role(NamedTuple):
+    kind: int = dialect.MAV_TYPE_ONBOARD_CONTROLLER
+    parameter: str = "mavlink_address"  # what its user calls the address
+    telemetry: bool = True  # that needs ArduPilot, and its clock; without it any autopilot will do
+
+
+_COMPANION = Role()
+
+
 class Connection:
     """`hear` gets every message, and `turn` is called often once the vehicle is known.
 
@@ -37,8 +46,10 @@ class Connection:
         now_s: Callable[[], float],
         hear: Callable[[Any], None],
         turn: Callable[[], None],
+        role: Role = _COMPANION,
     ) -> None:
-        self._open = port_opener(settings.mavlink_address, settings.mavlink_baud)
+        self._role = role
+        self._open = port_opener(settings.mavlink_address, settings.mavlink_baud, role.parameter)
         self._address, self._wanted_id = settings.mavlink_address, settings.mavlink_system_id
         self._now_s, self._hear, self._turn = now_s, hear, turn
         # As a part of the vehicle. Under a ground station's id it would mask the loss of that one.
@@ -67,6 +78,11 @@ class Connection:
     def is_vehicles(self, message: Any) -> bool:
         return (message.get_srcSystem(), message.get_srcComponent()) == self.vehicle
 
+    def is_for_us(self, command: Any) -> bool:
+        """Whether it is addressed to this vehicle, beyond doubt."""
+        sure = self.vehicle is not None and not self._crowded
+        return sure and command.target_system in (0, self._encoder.srcSystem)
+
     def stamp_s(self, time_boot_ms: int) -> float | None:
         return self.clock.stamp_s(time_boot_ms, self._now_s())
 
@@ -77,8 +93,9 @@ class Connection:
         if self._crowded:
             return "several_vehicles", f"several vehicles at {self._address}: set mavlink_system_id"
         if time.monotonic() > self._heard_s + _SILENT_S:
-            return "silent", f"ArduPilot is silent at {self._address}{self._stranger}"
-        if self.clock.round_trip_s is None:
+            who = "ArduPilot" if self._role.telemetry else "the autopilot"
+            return "silent", f"{who} is silent at {self._address}{self._stranger}"
+        if self._role.telemetry and self.clock.round_trip_s is None:
             return "syncing", "ArduPilot has not answered TIMESYNC in time"
         return "connected", ""
 
@@ -121,7 +138,7 @@ class Connection:
 
     def _meet(self, heartbeat: Any) -> None:
         system_id = heartbeat.get_srcSystem()
-        if heartbeat.autopilot != dialect.MAV_AUTOPILOT_ARDUPILOTMEGA:
+        if self._role.telemetry and heartbeat.autopilot != dialect.MAV_AUTOPILOT_ARDUPILOTMEGA:
             self._stranger = f" (system {system_id} is heard, but it is not ArduPilot)"
         elif self._wanted_id not in (0, system_id):
             self._stranger = f" (system {system_id} is heard, but not {self._wanted_id})"
@@ -137,11 +154,11 @@ class Connection:
         now_s = time.monotonic()
         if now_s >= self._beat_s + _HEARTBEAT_S:
             self._beat_s = now_s
-            kind, active = dialect.MAV_TYPE_ONBOARD_CONTROLLER, dialect.MAV_STATE_ACTIVE
+            kind, active = self._role.kind, dialect.MAV_STATE_ACTIVE
             no_autopilot = dialect.MAV_AUTOPILOT_INVALID
             self.send(dialect.MAVLink_heartbeat_message(kind, no_autopilot, 0, 0, active, 3))
         gap_s = _SYNC_S if self.clock.settled else _FIRST_SYNC_S
-        if self.vehicle and now_s >= self._asked_s + gap_s:
+        if self.vehicle and self._role.telemetry and now_s >= self._asked_s + gap_s:
             self._asked_s, token = now_s, time.monotonic_ns()
             self._questions = dict(list(self._questions.items())[-_QUESTIONS_KEPT:])
             self._questions[token] = self._now_s()

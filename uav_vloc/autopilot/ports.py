@@ -33,7 +33,7 @@ class Port(Protocol):
     def close(self) -> None: ...
 
 
-def port_opener(address: str, baud: int) -> Callable[[], Port]:
+def port_opener(address: str, baud: int, parameter: str = "mavlink_address") -> Callable[[], Port]:
     """Checks an address. Nothing is opened yet: the device may be plugged in later."""
     if (parts := _NETWORK.fullmatch(address)) and 0 < int(parts[3]) < 65536:
         if all(parts[2].split(".")):
@@ -43,7 +43,7 @@ def port_opener(address: str, baud: int) -> Callable[[], Port]:
         if device.is_char_device() or not device.exists():
             return partial(_SerialPort, address, baud)
     raise InputError(
-        f"parameters: mavlink_address = {address!r}: name a serial device, "
+        f"parameters: {parameter} = {address!r}: name a serial device, "
         "udpin:HOST:PORT, udpout:HOST:PORT or tcp:HOST:PORT"
     )
 

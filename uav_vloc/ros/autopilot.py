@@ -13,17 +13,7 @@ def open_autopilot(node: Node, settings: NodeSettings, inbox: Inbox) -> Link | N
     """The link feeds `inbox` with the autopilot's telemetry."""
     if settings.autopilot == "none":
         return None
-    wanted = {
-        "attitude": settings.attitude_source == "autopilot",
-        "height": settings.height_source == "autopilot",
-        "range": settings.autopilot_height == "auto",
-        "velocity": settings.autopilot_velocity,
-        "gimbal": settings.autopilot_gimbal and settings.mounting_source == "parameters",
-        "gnss": True,
-    }
-    # The offset belongs to the source of the attitude.
-    yaw_offset_deg = settings.yaw_offset_deg if wanted["attitude"] else 0.0
-    feed = Feed(inbox, {name for name in wanted if wanted[name]}, yaw_offset_deg)
+    feed = open_feed(settings, inbox)
     clock = node.get_clock()
 
     def now_s() -> float:
@@ -34,3 +24,17 @@ def open_autopilot(node: Node, settings: NodeSettings, inbox: Inbox) -> Link | N
     from uav_vloc.autopilot.ardupilot import ArduPilotLink  # pymavlink takes a second to import
 
     return ArduPilotLink(settings, feed, now_s, settings.takeoff_amsl_m)
+
+
+def open_feed(settings: NodeSettings, inbox: Inbox) -> Feed:
+    wanted = {
+        "attitude": settings.attitude_source == "autopilot",
+        "height": settings.height_source == "autopilot",
+        "range": settings.autopilot_height == "auto",
+        "velocity": settings.autopilot_velocity,
+        "gimbal": settings.autopilot_gimbal and settings.mounting_source == "parameters",
+        "gnss": True,
+    }
+    # The offset belongs to the source of the attitude.
+    yaw_offset_deg = settings.yaw_offset_deg if wanted["attitude"] else 0.0
+    return Feed(inbox, {name for name in wanted if wanted[name]}, yaw_offset_deg)

@@ -28,6 +28,10 @@ class Inputs(Reception):
             self.listen_to_tf()
 
     def subscribe(self) -> None:
+        self.subscribe_to_telemetry()
+        self.subscribe_to_images()
+
+    def subscribe_to_telemetry(self) -> None:
         node, settings = self._node, self._settings
         if not settings.camera_file:
             hear = self._hearing("camera_info")
@@ -39,8 +43,20 @@ class Inputs(Reception):
                 topic = attitude_topic if name == "attitude" else name
                 hear, complain = self._hearing(name), partial(self.inbox.add_complaint, name)
                 self._listeners.append(TelemetryListener(node, types, topic, hear, complain))
-        kind = CompressedImage if settings.compressed else Image
-        self._listeners.append(Listener(node, kind, self._image_topic(), self._hearing("image")))
+
+    def subscribe_to_images(self, also: Callable[[Any], None] = lambda _: None) -> None:
+        """`also` gets every one, where the inbox keeps only the newest."""
+
+        def hear(message: Any) -> None:
+            self.hear("image", message, self.now_s())
+            also(message)
+
+        kind = CompressedImage if self._settings.compressed else Image
+        self._listeners.append(Listener(self._node, kind, self._image_topic(), hear))
+
+    def image_topic(self) -> str:
+        """Its full name."""
+        return self._node.resolve_topic_name(self._image_topic())
 
     def listen_to_tf(self) -> None:
         """Fills `transforms` from now on. It is asked for, because /tf can be very busy."""
