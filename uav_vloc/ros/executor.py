@@ -5,6 +5,7 @@ each topic in turn, so on a busy machine a fast IMU falls behind the camera by i
 """
 
 from contextlib import ExitStack
+from typing import Any
 
 from rclpy.executors import Executor
 from rclpy.impl.implementation_singleton import rclpy_implementation
@@ -15,8 +16,9 @@ from rclpy.subscription import Subscription
 def spin_once(executor: Executor, node: Node, timeout_s: float) -> None:
     """The node needs a timer, since QoS events are seen only when the executor has a turn."""
     subscriptions, timers, services = [*node.subscriptions], [*node.timers], [*node.services]
+    entities: list[Any] = [node.context, *subscriptions, *timers, *services]
     with ExitStack() as in_use:
-        for entity in (node.context, *subscriptions, *timers, *services):
+        for entity in entities:
             in_use.enter_context(entity.handle)
         counts = (len(subscriptions), 0, len(timers), 0, len(services), 0)
         waited = rclpy_implementation.WaitSet(*counts, node.context.handle)
