@@ -81,8 +81,8 @@
     # --- Method ---
     # correlation, or qatm: QATM over the whole map as published, which is far slower.
     method: correlation
-    # After a match, frames are carried by odometry alone for this long. 0: match as many as can be.
-    match_interval_s: 0.2
+    # After a confirmed match, odometry alone carries the pose for this long. 0: match as many as can be.
+    match_interval_s: 0.4
     # true: carry nothing over from one frame to the next. No pose then reaches an autopilot.
     independent: false
     # thin, vgg16, or an ONNX file from `uav-vloc train features`.

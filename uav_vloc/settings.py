@@ -31,7 +31,7 @@ class Settings(BaseModel):
     max_off_nadir_deg: float = Field(default=55.0, gt=0, le=70)
     max_sigma_m: float = Field(default=8.0, gt=0)
     max_coast_sigma_m: float = Field(default=15.0, gt=0, le=500)
-    match_interval_s: float = Field(default=0.2, ge=0, le=0.8)
+    match_interval_s: float = Field(default=0.4, ge=0, le=0.8)
 
     takeoff_amsl_m: float | None = Field(default=None, ge=-500, le=9000)
     geoid_undulation_m: float | None = Field(default=None, ge=-120, le=120)

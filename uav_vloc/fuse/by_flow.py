@@ -10,7 +10,7 @@ from uav_vloc.fuse.moment import Moment
 
 _STEEPEST_COS = math.cos(math.radians(70))  # from straight down
 _FEWEST_POINTS = 8
-_FRESH_S = 0.2  # flows closer together than this repeat the key frame's error
+_FRESH_S = 0.05  # flows closer together than this repeat the key frame's error
 _IMPOSSIBLE = 50.0  # sigmas squared
 
 

@@ -29,6 +29,10 @@ class Tracks:
         return self.candidate or self.trusted
 
     @property
+    def settled(self) -> bool:
+        return self.trusted is not None and self.candidate is None
+
+    @property
     def disputed(self) -> bool:
         """Whether the map has put the vehicle where the trusted track does not."""
         return self.candidate is not None and not self.resumes

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from uav_vloc.errors import InputError
-from uav_vloc.fuse.integrity import Tracks
+from uav_vloc.fuse.integrity import GAP_S, Tracks
 from uav_vloc.fuse.moment import Moment
 from uav_vloc.fuse.search import Found, Search
 from uav_vloc.fuse.types import Answer, Estimate, State
@@ -25,6 +25,7 @@ CLOCK_JUMP_S = 0.5  # a smaller step back is only a frame out of order
 _START_SIGMAS = 3.0
 _REPLAY_STEP_S = 0.2
 _LATEST_S = 20.0  # a match that takes longer is of no use
+_SETTLING_S = 0.2  # between the fixes that confirm one another
 _POLL_S = 0.002
 
 
@@ -89,7 +90,7 @@ class Navigator:
             self._matcher.shutdown(cancel_futures=True)
 
     def step(self, frame: Frame, hurried: Callable[[], bool] | None = None) -> Answer:
-        """In the background, a frame with no odometry waits for its match until `hurried()`."""
+        """In the background, a frame with no recent fix waits for its match until `hurried()`."""
         time_s = frame.time_s
         if self._settings.independent or time_s is None or not math.isfinite(time_s):
             return self._alone(frame)
@@ -150,11 +151,12 @@ class Navigator:
     ) -> Found | None:
         """Starts a search if one is due, and returns its result if that comes in time."""
         shown = flight.tracks.shown
-        carried = shown is not None and shown.carried
-        if not carried:
-            self._collect(flight, hurried)
-        due_s = shown.fixed_s + 0.95 * self._settings.match_interval_s if shown else -math.inf
-        if flight.pending or (carried and not flight.refusal and moment.time_s < due_s):
+        age_s = moment.time_s - shown.fixed_s if shown and shown.carried else math.inf
+        # With nothing recent to say, this frame's own match is worth waiting for.
+        patience = hurried if age_s > GAP_S else None
+        self._collect(flight, patience)
+        interval_s = self._settings.match_interval_s if flight.tracks.settled else _SETTLING_S
+        if flight.pending or (age_s < 0.95 * interval_s and not flight.refusal):
             return None
         tracks, new, flight.new = flight.tracks, flight.new, False
 
@@ -164,7 +166,7 @@ class Navigator:
             return flight.search.find(frame, moment, tracks, flight.start)
 
         flight.pending = _Pending(self._submit(search), moment.time_s)
-        return self._collect(flight, None if carried else hurried)
+        return self._collect(flight, patience)
 
     def _collect(self, flight: _Flight, hurried: Callable[[], bool] | None = None) -> Found | None:
         """Applies a finished search at its frame's time, and carries it to the last frame's."""

@@ -19,7 +19,7 @@ _RIVAL_CELLS = 12  # searched beyond the region, since a match is judged against
 class Region:
     east_north_m: NDArray
     radius_m: float
-    tracked: bool = False  # earlier fixes put the camera here, so a weaker match will do
+    tracked: bool = False  # earlier fixes put the camera here, and not a user
 
     def reach_cells(self, level: Level) -> float:
         return self.radius_m / level.cells.pixel_m + _SLACK_CELLS
