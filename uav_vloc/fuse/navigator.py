@@ -90,7 +90,7 @@ class Navigator:
             self._matcher.shutdown(cancel_futures=True)
 
     def step(self, frame: Frame, hurried: Callable[[], bool] | None = None) -> Answer:
-        """In the background, a frame with no recent fix waits for its match until `hurried()`."""
+        """In the background, a frame with no pose waits for its match until `hurried()`."""
         time_s = frame.time_s
         if self._settings.independent or time_s is None or not math.isfinite(time_s):
             return self._alone(frame)
@@ -102,7 +102,7 @@ class Navigator:
             )
         if time_s <= flight.time_s:
             return self._alone(frame)
-        flight.time_s = time_s
+        step_s, flight.time_s = time_s - flight.time_s, time_s
         moment, screened = flight.watch.see(frame, time_s)
         if moment is None:
             return Answer(time_s, State.LOST, screened, None, None, flight.tracks.resets)
@@ -110,7 +110,7 @@ class Navigator:
         self._advance(flight, moment)
         found = None
         if not screened:
-            found = self._match(flight, frame, moment, hurried or (lambda: True))
+            found = self._match(flight, frame, moment, step_s, hurried or (lambda: True))
         return verdict(flight.tracks, moment, screened or flight.refusal, found, self.localizer.map)
 
     def _alone(self, frame: Frame) -> Answer:
@@ -147,13 +147,19 @@ class Navigator:
                 since.append(moment)
 
     def _match(
-        self, flight: _Flight, frame: Frame, moment: Moment, hurried: Callable[[], bool]
+        self,
+        flight: _Flight,
+        frame: Frame,
+        moment: Moment,
+        step_s: float,
+        hurried: Callable[[], bool],
     ) -> Found | None:
         """Starts a search if one is due, and returns its result if that comes in time."""
         shown = flight.tracks.shown
         age_s = moment.time_s - shown.fixed_s if shown and shown.carried else math.inf
-        # With nothing recent to say, this frame's own match is worth waiting for.
-        patience = hurried if age_s > GAP_S else None
+        # A pose must not be held up. With none, or no camera rate to keep, the match is worth more.
+        waits = shown is None or shown.is_doubted(moment) or step_s > GAP_S
+        patience = hurried if waits else None
         self._collect(flight, patience)
         interval_s = self._settings.match_interval_s if flight.tracks.settled else _SETTLING_S
         if flight.pending or (age_s < 0.95 * interval_s and not flight.refusal):
