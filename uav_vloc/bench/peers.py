@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from uav_vloc.localize.hypotheses import likeliest
 from uav_vloc.localize.prior import make_prior
 from uav_vloc.localize.rectify import Rectifier, View, filled
-from uav_vloc.localize.screen import screen_frame, screen_height, screen_prior
+from uav_vloc.localize.screen import screen_angle, screen_frame, screen_size
 from uav_vloc.localize.types import Frame, Position, Refusal
 from uav_vloc.localize.whole_map import WholeMapQatm
 from uav_vloc.maps.built import BuiltMap
@@ -37,7 +37,7 @@ class Peer(ABC):
             return refusal
         assert frame.bgr is not None
         prior = make_prior(frame, self._settings, self._built.terrain)
-        if refusal := screen_prior(prior, self._settings) or screen_height(prior, self._built):
+        if refusal := screen_angle(prior, self._settings) or screen_size(prior, self._built):
             return refusal
         if hypotheses := likeliest(prior, self._built):
             level = hypotheses[0].levels[0]

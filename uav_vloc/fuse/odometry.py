@@ -16,6 +16,7 @@ _INDEPENDENT_POINTS = 12  # neighbours share those errors, so more points are wo
 _KEY_MOVED = 0.06  # of the image's width
 _KEY_AGE_S = 1.0
 _KEY_INLIERS = 0.6
+_SOON_S = 0.08
 _PATIENCE_S = 0.25  # one spoilt frame should not cost the key frame
 
 
@@ -59,8 +60,11 @@ class Odometry:
         """The flow, and whether this is the next key frame. `told` is telemetry's orientation."""
         flow, key = None, self._key
         if key:
-            xy = follow(key.grey, key.xy, grey, self._turn(told, grey) @ self._from_key)
-            flow = self._flow(key, xy, time_s)
+            guess = self._turn(told, grey) @ self._from_key
+            # A frame that comes soon after the last is near it, and the short reach is cheaper.
+            for levels in (2, 4) if time_s < self._followed_s + _SOON_S else (4,):
+                if flow := self._flow(key, follow(key.grey, key.xy, grey, guess, levels), time_s):
+                    break
         if key and flow:
             renew = (
                 flow.moved_rad * self.camera.fx_px > _KEY_MOVED * self.camera.width_px
@@ -83,11 +87,11 @@ class Odometry:
         if fit is None:
             return None
         homography, fits = fit
-        from_key, _ = cv2.findHomography(key.xy[fits], xy[fits])
         # Points that flow has lost can run together, and any collapse fits them.
-        if from_key is None or not 0.3 < np.linalg.det(homography[:2, :2]) < 3:
+        if not 0.3 < np.linalg.det(homography[:2, :2]) < 3:
             return None
-        self._from_key = from_key
+        lens = self._lens(key.grey)
+        self._from_key = lens @ homography @ np.linalg.inv(lens)
         key_rays, rays = key.rays[fits], rays[fits]
         misfit = cv2.perspectiveTransform(key_rays[None, :, :2], homography)[0] - rays[:, :2]
         variance = (
@@ -106,8 +110,11 @@ class Odometry:
         """How the telemetry says that the image has turned since the last frame followed."""
         if told is None or self._told is None:
             return np.eye(3)
-        camera = self.camera
-        lens = np.array([[camera.fx_px, 0, camera.cx_px], [0, camera.fy_px, camera.cy_px], [0] * 3])
-        lens *= grey.shape[1] / camera.width_px
-        lens[2, 2] = 1
+        lens = self._lens(grey)
         return lens @ told.T @ self._told @ np.linalg.inv(lens)
+
+    def _lens(self, grey: NDArray) -> NDArray:
+        """From rays to the small image, but for distortion: good enough for a guess."""
+        camera, zoom = self.camera, grey.shape[1] / self.camera.width_px
+        across, down = (camera.fx_px, 0, camera.cx_px), (0, camera.fy_px, camera.cy_px)
+        return np.diag([zoom, zoom, 1]) @ (across, down, (0, 0, 1))

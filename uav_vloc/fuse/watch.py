@@ -10,7 +10,7 @@ from uav_vloc.fuse.moment import Moment
 from uav_vloc.fuse.odometry import Flow, Odometry
 from uav_vloc.localize.prior import Prior, make_prior
 from uav_vloc.localize.rectify import Rectifier
-from uav_vloc.localize.screen import detail_contrast, screen_frame, screen_prior, screen_texture
+from uav_vloc.localize.screen import detail_contrast, screen_angle, screen_frame, screen_texture
 from uav_vloc.localize.types import Frame, Refusal, Telemetry
 from uav_vloc.maps.terrain import Terrain
 from uav_vloc.matching.flow import small_grey
@@ -52,7 +52,7 @@ class Watch:
     def _blindness(
         self, grey: NDArray, contrast: float, prior: Prior, told: Telemetry | None
     ) -> Refusal | None:
-        refusal = screen_prior(prior, self._settings) or screen_texture(contrast)
+        refusal = screen_angle(prior, self._settings) or screen_texture(contrast)
         return refusal or (
             Refusal.FROZEN_CAMERA if self._freeze.is_frozen(grey, prior, told) else None
         )

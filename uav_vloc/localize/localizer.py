@@ -18,9 +18,9 @@ from uav_vloc.localize.rectify import Rectifier
 from uav_vloc.localize.region import Region
 from uav_vloc.localize.screen import (
     detail_contrast,
+    screen_angle,
     screen_frame,
-    screen_height,
-    screen_prior,
+    screen_size,
     screen_texture,
 )
 from uav_vloc.localize.types import Fix, Frame, Refusal
@@ -82,9 +82,9 @@ class Localizer:
         assert frame.bgr is not None
         prior = make_prior(frame, self._settings, self.map.terrain)
         rectifier = Rectifier(frame.bgr)
-        refusal = screen_prior(prior, self._settings)
+        refusal = screen_angle(prior, self._settings)
         if like is None:
-            refusal = refusal or screen_height(prior, self.map)
+            refusal = refusal or screen_size(prior, self.map)
         if refusal := refusal or screen_texture(detail_contrast(rectifier.thumbnail())):
             return refusal
         if self._settings.independent:

@@ -30,15 +30,14 @@ def screen_frame(frame: Frame) -> Refusal | None:
     return None
 
 
-def screen_prior(prior: Prior, settings: Settings) -> Refusal | None:
-    if off_nadir_deg(prior.grid_from_optical) > settings.max_off_nadir_deg:
-        return Refusal.TOO_OBLIQUE
+def screen_angle(prior: Prior, settings: Settings) -> Refusal | None:
+    oblique = off_nadir_deg(prior.grid_from_optical) > settings.max_off_nadir_deg
+    return Refusal.TOO_OBLIQUE if oblique else None
+
+
+def screen_size(prior: Prior, built: BuiltMap) -> Refusal | None:
     if not view_size_px(prior.pose(1.0), 1.0) > 0:  # the lens model reaches none of the image
         return Refusal.CALIBRATION_MISMATCH
-    return None
-
-
-def screen_height(prior: Prior, built: BuiltMap) -> Refusal | None:
     lowest_m, highest_m = usable_heights_m(prior, built)
     if prior.height_range_m[1] < lowest_m:
         return Refusal.TOO_LOW

@@ -1,5 +1,7 @@
 """How the scene has moved between two frames: corners, optical flow and a robust homography."""
 
+import math
+
 import cv2
 import numpy as np
 from numpy.typing import NDArray
@@ -13,11 +15,14 @@ _FEWEST_INLIERS = 12
 
 def small_grey(bgr: NDArray) -> NDArray:
     """The frame in grey, halved until it is under 640 px on its longer side."""
-    grey = cv2.cvtColor(bgr, cv2.COLOR_BGR2GRAY)
-    while max(grey.shape) > _LONGEST_PX:
-        size = [max(1, side // 2) for side in grey.shape[::-1]]
-        grey = cv2.resize(grey, size, interpolation=cv2.INTER_AREA)
-    return grey
+    shrink = 2 ** max(0, math.ceil(math.log2(max(bgr.shape[:2]) / _LONGEST_PX)))
+    width, height = (max(1, side // shrink) for side in bgr.shape[1::-1])
+    # Reading a large frame takes longer than all the rest, and four samples a pixel are enough.
+    skip = max(1, shrink // 2)
+    grey = cv2.cvtColor(bgr[::skip], cv2.COLOR_BGR2GRAY)
+    if skip > 1:
+        grey = cv2.resize(grey, (2 * width, 2 * height), interpolation=cv2.INTER_NEAREST)
+    return cv2.resize(grey, (width, height), interpolation=cv2.INTER_AREA)
 
 
 def corners(grey: NDArray) -> NDArray[np.float32]:
@@ -34,11 +39,13 @@ def corners(grey: NDArray) -> NDArray[np.float32]:
     return 2 * np.stack([x + column * width + rim, y + row * height + rim], 1).astype(np.float32)
 
 
-def follow(first: NDArray, first_xy: NDArray, second: NDArray, guess: NDArray) -> NDArray:
+def follow(
+    first: NDArray, first_xy: NDArray, second: NDArray, guess: NDArray, levels: int = 4
+) -> NDArray:
     """Where points (N, 2) of one grey image are in another; NaN for those that are not found.
 
     `guess` is a homography from the first to the second. It need not be close in position, but
-    should be in rotation and scale, which optical flow cannot follow.
+    should be in rotation and scale, which optical flow cannot follow. Each level doubles the reach.
     """
     found_xy = np.full(first_xy.shape, np.nan)
     if not len(first_xy):
@@ -53,7 +60,7 @@ def follow(first: NDArray, first_xy: NDArray, second: NDArray, guess: NDArray) -
         first_xy,
         first_xy.copy(),
         winSize=(_WINDOW_PX, _WINDOW_PX),
-        maxLevel=4,
+        maxLevel=levels,
         criteria=(cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 15, 0.02),
     )
     xy = cv2.perspectiveTransform(drawn_xy[None].astype(float), guess)[0]
