@@ -22,17 +22,26 @@ from uav_vloc.nets.cpu import openvino
 VERSIONS = ("8.5.2.2", "8.6.2.3", "10.3.0", "10.13.3.9", "11.0.0.114")
 DataType = enum.Enum("DataType", "FLOAT HALF INT32")
 LayerType = enum.Enum(
-    "LayerType", "CONVOLUTION ACTIVATION POOLING ELEMENTWISE REDUCE UNARY CONSTANT CAST"
+    "LayerType",
+    "CONVOLUTION ACTIVATION POOLING ELEMENTWISE REDUCE UNARY CONSTANT CAST "
+    "SCALE SHUFFLE SLICE CONCATENATION GATHER RESIZE SHAPE",
 )
 TensorIOMode = enum.Enum("TensorIOMode", "NONE INPUT OUTPUT")
 MemoryPoolType = enum.Enum("MemoryPoolType", "WORKSPACE")
 # Each of these is in the list of operators that TensorRT 8.5's parser supports.
 LAYER_TYPES = {
     "Conv": LayerType.CONVOLUTION,
-    "Relu": LayerType.ACTIVATION,
+    **dict.fromkeys(("Relu", "Clip", "Sigmoid"), LayerType.ACTIVATION),
     **dict.fromkeys(("MaxPool", "AveragePool"), LayerType.POOLING),
     **dict.fromkeys(("Add", "Sub", "Mul", "Div"), LayerType.ELEMENTWISE),
-    "ReduceSum": LayerType.REDUCE,
+    **dict.fromkeys(("ReduceSum", "ReduceMean"), LayerType.REDUCE),
+    "BatchNormalization": LayerType.SCALE,
+    **dict.fromkeys(("Reshape", "Squeeze"), LayerType.SHUFFLE),
+    **dict.fromkeys(("Slice", "Split"), LayerType.SLICE),
+    "Concat": LayerType.CONCATENATION,
+    "Gather": LayerType.GATHER,
+    "Resize": LayerType.RESIZE,
+    "Shape": LayerType.SHAPE,
     "Sqrt": LayerType.UNARY,
     "Constant": LayerType.CONSTANT,
     **dict.fromkeys(("Cast", "Identity"), LayerType.CAST),
@@ -349,11 +358,14 @@ class Builder:
 def _output_shape(content, input_shape):
     model = onnx.load_from_string(content)
     axes = model.graph.input[0].type.tensor_type.shape.dim
+    fixed = all(axis.dim_value for axis in axes)
     for axis, size in zip(axes, input_shape, strict=True):
         machine.require(axis.dim_value in (0, size), "a fixed axis was given another size")
         axis.dim_value = size
     pools = sum(node.op_type == "MaxPool" for node in model.graph.node)
     output = onnx.shape_inference.infer_shapes(model).graph.output[0]
+    if fixed:
+        return tuple(axis.dim_value for axis in output.type.tensor_type.shape.dim)
     channels = output.type.tensor_type.shape.dim[1].dim_value
     return (input_shape[0], channels, *(side >> pools for side in input_shape[2:]))
 

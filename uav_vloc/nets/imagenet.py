@@ -85,12 +85,13 @@ def _from_hub(convolution: str) -> Tensors:
     """Reads byte ranges: nine tenths of the 553 MB file are the classifier, which is not used."""
     tensors = {}
     try:
-        head = _hub_bytes(0, _HEADER_BYTES)
+        head = hub_bytes(REPOSITORY, 0, _HEADER_BYTES)
         data_start = 8 + int.from_bytes(head[:8], "little")
         header = json.loads(head[8:data_start])
         for name in _names(convolution):
             start, end = header[name]["data_offsets"]
-            values = np.frombuffer(_hub_bytes(data_start + start, data_start + end), "<f4")
+            content = hub_bytes(REPOSITORY, data_start + start, data_start + end)
+            values = np.frombuffer(content, "<f4")
             tensors[name] = values.reshape(header[name]["shape"])
     except Exception as error:  # the hub's HTTP library, and so its errors, vary by release
         raise InputError(
@@ -100,12 +101,12 @@ def _from_hub(convolution: str) -> Tensors:
     return _checked(tensors, convolution, REPOSITORY)
 
 
-def _hub_bytes(start: int, end: int) -> bytes:
+def hub_bytes(repository: str, start: int, end: int) -> bytes:
     # Not HfFileSystem: with no network it waits without limit, or retries aloud.
     from huggingface_hub import constants, get_session, hf_hub_url
 
     response = get_session().get(
-        hf_hub_url(REPOSITORY, FILE_NAME),
+        hf_hub_url(repository, FILE_NAME),
         headers={"Range": f"bytes={start}-{end - 1}"},
         timeout=constants.HF_HUB_DOWNLOAD_TIMEOUT,
     )

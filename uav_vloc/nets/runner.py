@@ -20,7 +20,8 @@ class Runner(Protocol):
     def __call__(self, images: NDArray[np.float32]) -> NDArray[np.float32]:
         """Maps (B, 3, H, W) to (B, C, h, w). The result is the caller's to keep.
 
-        Every runner takes any B, and H and W up to 1024, from any thread.
+        Every runner takes any B, and H and W up to 1024, from any thread. A graph of one fixed
+        shape may have other channels than 3, and sides up to 320.
         """
 
 

@@ -90,13 +90,14 @@ def _build(model: onnx.ModelProto, timing_path: Path) -> Any:
         _switch_to_half(network, config)
 
     min_side_px = _stride_px(model)  # anything smaller pools down to nothing
-    for profile in PROFILES:
+    only = fixed_shape(model)
+    for profile in PROFILES[: 1 if only else None]:
         shapes = builder.create_optimization_profile()
         shapes.set_shape(
             "images",
-            (1, 3, min_side_px, min_side_px),
-            (1, 3, profile.usual_side_px, profile.usual_side_px),
-            (profile.max_batch, 3, profile.max_side_px, profile.max_side_px),
+            only or (1, 3, min_side_px, min_side_px),
+            only or (1, 3, profile.usual_side_px, profile.usual_side_px),
+            only or (profile.max_batch, 3, profile.max_side_px, profile.max_side_px),
         )
         config.add_optimization_profile(shapes)
 
@@ -121,6 +122,12 @@ def _switch_to_half(network: Any, config: Any) -> None:
         if layer.type in arithmetic and layer.get_output(0).dtype == trt.float32:
             layer.precision = trt.float32
             layer.set_output_type(0, trt.float32)
+
+
+def fixed_shape(model: onnx.ModelProto) -> tuple[int, ...] | None:
+    """The input's shape, if the graph takes only one. Such a graph has only the first profile."""
+    shape = tuple(axis.dim_value for axis in model.graph.input[0].type.tensor_type.shape.dim)
+    return shape if all(shape) else None
 
 
 def _stride_px(model: onnx.ModelProto) -> int:

@@ -12,11 +12,12 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import onnx
 import pycuda.driver as cuda
 from numpy.typing import NDArray
 
 from uav_vloc.errors import InputError
-from uav_vloc.nets.tensorrt_engine import PROFILES, failure, load_engine
+from uav_vloc.nets.tensorrt_engine import PROFILES, failure, fixed_shape, load_engine
 
 
 class TensorRtRunner:
@@ -35,7 +36,7 @@ class TensorRtRunner:
             self._session.open(load_engine(graph, device))
         # Shows that the engine runs, and spares the first frame CUDA's lazy start.
         side_px = PROFILES[0].usual_side_px
-        self(np.zeros((1, 3, side_px, side_px), np.float32))
+        self(np.zeros(fixed_shape(onnx.load(graph)) or (1, 3, side_px, side_px), np.float32))
 
     def __call__(self, images: NDArray[np.float32]) -> NDArray[np.float32]:
         height, width = images.shape[2:]

@@ -64,7 +64,7 @@ def _vgg16_descriptor_graph(settings: Settings) -> Path:
 def _cached_graph(name: str, make_model: Callable[[], "nn.Module"]) -> Path:
     path = cache_dir("graphs") / f"vgg16-v{_GRAPH_VERSION}-{name}.onnx"
     with suppress(InputError):  # absent or damaged
-        _check_whole(path)
+        check_whole(path)
         return path
     model = make_model()
 
@@ -74,7 +74,7 @@ def _cached_graph(name: str, make_model: Callable[[], "nn.Module"]) -> Path:
     return path
 
 
-def _check_whole(path: Path) -> None:
+def check_whole(path: Path) -> None:
     """All of the weights must be in the file, whose hash identifies them."""
     import onnx
     from google.protobuf.message import DecodeError
@@ -96,7 +96,7 @@ def _check_descriptor(path: Path) -> None:
         raise InputError(f"{path}: no such file; features is thin, vgg16 or an ONNX file")
     if path.stat().st_size > _MAX_GRAPH_MB * 1e6:
         raise InputError(f"{path}: is larger than the limit of {_MAX_GRAPH_MB} MB for a descriptor")
-    _check_whole(path)
+    check_whole(path)
     run = CpuRunner(path, threads=1, exact=True)
     refusal = (
         f"{path}: is not a descriptor: it should map float32 `images` (B, 3, H, W) of any size "
