@@ -1,0 +1,96 @@
+"""What the target looks like, to the network, the online filter and in colour."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from uav_vloc.track.boxes import Box, crop
+from uav_vloc.track.network import Network, View
+from uav_vloc.track.online import OnlineFilter
+from uav_vloc.track.tuning import Tuning
+
+_THUMBNAIL_PX = 17
+_COLOUR_BINS = 8
+_SHARPENING = 3  # at which the centroid of nine cells of the filter's bell is near its top
+
+
+@dataclass(frozen=True)
+class Sighting:
+    """The likeliest place of the target in one view."""
+
+    centre_px: NDArray
+    size_px: NDArray
+    score: float  # 0 to 1
+    view: View
+    response: NDArray
+
+
+class Looks:
+    def __init__(self, network: Network, bgr: NDArray, box: Box, tuning: Tuning) -> None:
+        self._network, self._tuning = network, tuning
+        view = network.view(bgr, box.centre_px, box.size_px)
+        self._marked = self._recent = network.template(view, box.centre_px)
+        self._filter = OnlineFilter(view)
+        self.thumbnail = _thumbnail(bgr, box.centre_px, box.size_px).astype(np.float32)
+        self._colours = [_colours(self.thumbnail)] * 2  # as marked, and of late
+        # The network's idea of this target's edges need not be the operator's.
+        self._size_gain = np.ones(2)
+        seen = self._sight_in(view, bgr)
+        self._size_gain = np.clip(box.size_px / seen.size_px, 0.7, 1.4) ** tuning.size_fit
+
+    def sight(self, bgr: NDArray, centre_px: NDArray, size_px: NDArray) -> Sighting:
+        """Looks round a point, and prefers what is near it."""
+        return self._sight_in(self._network.view(bgr, centre_px, size_px), bgr)
+
+    def _sight_in(self, view: View, bgr: NDArray) -> Sighting:
+        tuning = self._tuning
+        template = self._marked + tuning.recent_share * (self._recent - self._marked)
+        proposals, response = self._network.propose(template, view), self._filter.respond(view)
+        chances = proposals.chances.max(0)
+        scores = chances + tuning.filter_share * (np.clip(response, 0, 1) - chances)
+        inside = ((view.grid_px > 0) & (view.grid_px < bgr.shape[1::-1])).all(-1)
+        nearness = np.exp(-0.5 * (view.offsets_cells(view.centre_px) / tuning.window_cells) ** 2)
+        ranks = np.where(inside, scores * (1 - tuning.window * (1 - nearness)), -1)
+        row, column = np.unravel_index(ranks.argmax(), ranks.shape)
+
+        # The anchors round the peak vote, which steadies the box.
+        around = np.s_[:, max(0, row - 1) : row + 2, max(0, column - 1) : column + 2]
+        votes = (proposals.chances[around] * scores[around[1:]]).astype(float) ** 2 + 1e-30
+        found_px, extent_px = (
+            np.tensordot(votes / votes.sum(), values[around], 3)
+            for values in (proposals.centres_px, proposals.sizes_px)
+        )
+        bell = np.maximum(response[around[1:]], 1e-3) ** _SHARPENING
+        peak_px = np.tensordot(bell / bell.sum(), view.grid_px[around[1:]], 2)
+        found_px += tuning.centre_share * (peak_px - found_px)
+        score = float(scores[row, column] * inside[row, column])
+        return Sighting(found_px, extent_px * self._size_gain, score, view, response)
+
+    def likeness(self, bgr: NDArray, sighting: Sighting) -> float:
+        """The Bhattacharyya coefficient of its colours and the target's, 0 to 1."""
+        seen = _colours(_thumbnail(bgr, sighting.centre_px, sighting.size_px))
+        return max(float(np.sqrt(seen * known).sum()) for known in self._colours)
+
+    def learn(self, bgr: NDArray, sighting: Sighting) -> None:
+        rate = self._tuning.template_rate
+        self._filter.learn(sighting.view, sighting.centre_px, sighting.response)
+        template = self._network.template(sighting.view, sighting.centre_px)
+        self._recent = self._recent + rate * (template - self._recent)
+        thumbnail = _thumbnail(bgr, sighting.centre_px, sighting.size_px)
+        self.thumbnail += 0.1 * (thumbnail - self.thumbnail)
+        self._colours[1] = self._colours[1] + 0.1 * (_colours(thumbnail) - self._colours[1])
+
+
+def _thumbnail(bgr: NDArray, centre_px: NDArray, size_px: NDArray) -> NDArray:
+    return crop(bgr, centre_px, np.diag(size_px / _THUMBNAIL_PX), _THUMBNAIL_PX)
+
+
+def _colours(thumbnail: NDArray) -> NDArray:
+    """A histogram of the box's middle, where the ground shows least. Neighbouring bins share."""
+    middle = np.ascontiguousarray(thumbnail[2:-2, 3:-3], np.uint8)
+    lab = cv2.cvtColor(middle, cv2.COLOR_BGR2Lab).reshape(-1, 3).T
+    bins = np.clip((lab - [[0], [88], [88]]) / [[255], [80], [80]], 0, 1) * (_COLOUR_BINS - 1)
+    light, red, yellow = np.maximum(0, 1 - np.abs(bins[..., None] - np.arange(_COLOUR_BINS)))
+    return np.einsum("ni,nj,nk->ijk", light, red, yellow) / len(light)

@@ -1,0 +1,68 @@
+"""Where to look for a lost target. The network takes one crop at a time, so cheap cues choose."""
+
+from collections import deque
+from itertools import cycle
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from uav_vloc.track.motion import Course, carried
+
+_LONGEST_PX = 426  # of the frame, as it is searched
+_TARGET_PX = 10
+_PEAKS = 4
+_REMEMBERED = 24  # places that are not suggested again
+
+
+class Search:
+    """Goes round: the whole frame's likeliest places by colour, then where it was last seen."""
+
+    def __init__(self) -> None:
+        self._waiting_px: list[NDArray] = []
+        self._tried_px: deque[NDArray] = deque(maxlen=_REMEMBERED)
+        self._zooms = cycle((1.0, 1.0, 0.7, 1.0, 1.4))
+        self._zoom = 1.0
+
+    def carry(self, homography: NDArray) -> None:
+        for places in (self._waiting_px, self._tried_px):
+            for index in range(len(places)):
+                places[index] = carried(places[index], homography)
+
+    def next_place(
+        self, bgr: NDArray, thumbnail: NDArray, course: Course
+    ) -> tuple[NDArray, NDArray]:
+        """A centre, and the size that the target may have there."""
+        if not self._waiting_px:
+            self._zoom = next(self._zooms)
+            if self._zoom != 1:
+                self._tried_px.clear()
+            peaks_px = self._peaks(bgr, thumbnail, course)
+            self._tried_px.extend(peaks_px)
+            self._waiting_px = [*peaks_px, np.clip(course.last_seen_px, 0, bgr.shape[1::-1])]
+        return self._waiting_px.pop(0), course.size_px * self._zoom
+
+    def _peaks(self, bgr: NDArray, thumbnail: NDArray, course: Course) -> list[NDArray]:
+        scale_px = course.scale_px * self._zoom
+        step = int(max(1, scale_px / _TARGET_PX, np.ceil(max(bgr.shape) / (_LONGEST_PX + 1))))
+        rows, columns = np.maximum(np.array(bgr.shape[:2]) // step, 1)
+        whole = bgr[: rows * step, : columns * step]
+        small = cv2.resize(whole, (columns, rows), interpolation=cv2.INTER_AREA)
+        size = np.clip(course.size_px * self._zoom / step, 1, (columns, rows)).round().astype(int)
+        patch = cv2.resize(thumbnail, size.tolist(), interpolation=cv2.INTER_AREA)
+        costs = cv2.matchTemplate(small, patch.astype(np.uint8), cv2.TM_SQDIFF)
+
+        x, y = (
+            step * (np.arange(n) + side / 2)
+            for n, side in zip(costs.shape[::-1], size, strict=True)
+        )
+        away = np.hypot(x - course.centre_px[0], y[:, None] - course.centre_px[1]) / scale_px
+        costs = (np.maximum(costs, 0) + 1) * (1 + np.minimum(away / 20, 1))
+        peaks_px = []
+        for place_px in (course.centre_px, *self._tried_px):
+            costs[np.ix_(abs(y - place_px[1]) < scale_px, abs(x - place_px[0]) < scale_px)] = np.inf
+        for _ in range(_PEAKS):
+            row, column = np.unravel_index(costs.argmin(), costs.shape)
+            peaks_px.append(np.array([x[column], y[row]]))
+            costs[np.ix_(abs(y - y[row]) < scale_px, abs(x - x[column]) < scale_px)] = np.inf
+        return peaks_px
