@@ -35,7 +35,7 @@ def test_the_loss_is_least_where_the_view_truly_lies():
 
 
 def test_an_interrupted_run_ends_with_the_same_weights(place, tmp_path, monkeypatch):
-    monkeypatch.setattr(thin, "_CHECKPOINT_STEPS", 3)
+    monkeypatch.setattr(thin.loop, "CHECKPOINT_STEPS", 3)
     monkeypatch.setattr(torch.cuda, "is_available", bool)  # a GPU's sums vary in their order
     checkpoint = tmp_path / "thin.checkpoint"
     whole, resumed = (thin.train_thin([place], 5, 2, checkpoint).state_dict() for _ in range(2))

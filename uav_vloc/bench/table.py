@@ -53,13 +53,18 @@ def figures(results: Mapping[str, Result], within_m: float) -> dict[str, Figures
 
 
 def table(by_method: Mapping[str, Figures], within_m: float) -> str:
-    """Markdown: a column a method, a row a figure."""
+    titled = {key: (t.format(within_m=within_m), form) for key, (t, form) in _COLUMNS.items()}
+    return markdown(by_method, titled)
+
+
+def markdown(by_method: Mapping[str, Figures], titled: Mapping[str, tuple[str, str]]) -> str:
+    """A column a method, and a row for each figure's title and format."""
     rows = [["", *by_method]]
-    for key, (title, form) in _COLUMNS.items():
+    for key, (title, form) in titled.items():
         values = [method[key] for method in by_method.values()]
         if any(value is not None for value in values):
             cells = ["" if value is None else form.format(value) for value in values]
-            rows.append([title.format(within_m=within_m), *cells])
+            rows.append([title, *cells])
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     rows.insert(1, ["-" * width for width in widths])
     return "\n".join("| " + " | ".join(map(str.ljust, row, widths)) + " |" for row in rows)

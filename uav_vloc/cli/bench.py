@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 import click
 
 from uav_vloc.cli.common import PATH, say, with_settings
+from uav_vloc.cli.track import NETWORK
 from uav_vloc.errors import InputError
 
 if TYPE_CHECKING:
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
     from uav_vloc.settings import Settings
 
 _PEERS = ("ncc", "sift", "qatm")
+_TRACKING_PEERS = ("alone", "csrt", "kcf")
 _RENDERED_FRAMES = 200
 _POSITIVE = click.FloatRange(0, 1e5, min_open=True)
 
@@ -31,7 +33,14 @@ _POSITIVE = click.FloatRange(0, 1e5, min_open=True)
 @click.option("--places", default=36, type=click.IntRange(1), help="Rasters to lay in the map.")
 @click.option("--off-map", default=50, type=click.IntRange(0), help="Frames to render elsewhere.")
 @click.option("--within", default=10.0, type=_POSITIVE, metavar="METRES", help="A good fix.")
-@click.option("--skip", multiple=True, type=click.Choice(_PEERS), help="A peer to leave out.")
+@click.option(
+    "--skip",
+    multiple=True,
+    type=click.Choice(_PEERS + _TRACKING_PEERS),
+    help="A peer to leave out.",
+)
+@click.option("--tracks", is_flag=True, help="Compare trackers, on folders of labelled sequences.")
+@click.option("--network", default="light", metavar=NETWORK, help="The tracker's weights.")
 @click.option("--json", "as_json", is_flag=True, help="Print JSON, not a table.")
 @with_settings
 def bench(
@@ -43,6 +52,8 @@ def bench(
     off_map: int,
     within: float,
     skip: tuple[str, ...],
+    tracks: bool,
+    network: str,
     as_json: bool,
     settings: "Settings",
 ) -> None:
@@ -50,7 +61,16 @@ def bench(
 
     Give a flight and its --map, or rasters of the same ground on two dates. The date whose file
     name sorts first is then the map, and frames are rendered from the last.
+
+    With --tracks, compare the tracker with its network alone and with OpenCV's CSRT and KCF.
     """
+    if tracks:
+        if map_path:
+            raise InputError(f"{map_path}: --tracks compares boxes in pixels; leave out --map")
+        peers = [peer for peer in _TRACKING_PEERS if peer not in skip]
+        click.echo(_trackers(sources, peers, network, frames, as_json, settings))
+        return
+
     from uav_vloc.bench.race import Trial, race
     from uav_vloc.bench.scene import Scene
     from uav_vloc.bench.table import figures, table
@@ -87,3 +107,22 @@ def bench(
             say(f"{name} left out: {result.failure}")
     by_method = figures(results, within)
     click.echo(json.dumps(by_method, indent=2) if as_json else table(by_method, within))
+
+
+def _trackers(
+    folders: tuple[Path, ...],
+    peers: list[str],
+    network: str,
+    frames: int | None,
+    as_json: bool,
+    settings: "Settings",
+) -> str:
+    from uav_vloc.bench.track_race import race
+    from uav_vloc.bench.track_table import figures, table
+    from uav_vloc.recordings.sequences import find_sequences
+
+    results = race(find_sequences(folders), peers, network, frames, settings)
+    for name, result in results.items():
+        if result.failure:
+            say(f"{name} left out: {result.failure}")
+    return json.dumps(figures(results), indent=2) if as_json else table(figures(results))

@@ -1,4 +1,4 @@
-"""`uav-vloc train features`."""
+"""`uav-vloc train`."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -63,3 +63,50 @@ def projection(rasters: tuple[Path, ...], out: Path, settings: "Settings") -> No
     with replacing(out) as draft:
         model = fit_projection(places, imagenet_vgg(CONV3_3, settings))
         draft.write_bytes(save(model.projection.state_dict()))
+
+
+@train.command(context_settings={"show_default": True})
+@click.argument("folders", metavar="FOLDER...", nargs=-1, required=True, type=PATH)
+@click.option("--out", required=True, type=PATH, metavar="FILE.safetensors")
+@click.option("--backbone", default="light", type=click.Choice(["light", "resnet50"]))
+@click.option("--ground", multiple=True, type=PATH, metavar="FOLDER", help="Pictures to paste on.")
+@click.option("--from", "start", metavar="light|FILE", help="Weights to go on from.")
+@click.option("--steps", default=6000, type=click.IntRange(1))
+@click.option("--pairs", "batch", default=128, type=click.IntRange(2, 256), help="In each step.")
+@click.option("--graphs", is_flag=True, help="Also write FILE.embed.onnx and FILE.heads.onnx.")
+@with_settings
+def tracker(
+    folders: tuple[Path, ...],
+    out: Path,
+    backbone: str,
+    ground: tuple[Path, ...],
+    start: str | None,
+    steps: int,
+    batch: int,
+    graphs: bool,
+    settings: "Settings",
+) -> None:
+    """Train the tracker on labelled sequences: track folders, GOT-10k or UAV123.
+
+    An interrupted run resumes from FILE.checkpoint. With --from, the backbone is that file's.
+    """
+    from uav_vloc.nets.tracker_graphs import weights_path
+    from uav_vloc.recordings.sequences import find_sequences, read_pictures
+
+    check_output(out, (".safetensors",), [weights_path(start) if start else None])
+    sequences = find_sequences(folders)
+    grounds = read_pictures(ground)
+
+    from uav_vloc.nets.siamese_files import export_graphs, read_weights, untrained, write_weights
+    from uav_vloc.train.stock import take_stock
+    from uav_vloc.train.tracker import train_tracker
+
+    model = read_weights(weights_path(start), settings) if start else untrained(backbone, settings)
+    stock = take_stock(sequences, grounds)
+    say(f"training on {sum(map(len, stock.shots))} frames of {len(stock.shots)} sequences")
+    checkpoint = out.with_suffix(".checkpoint")
+    write_weights(train_tracker(model, stock, steps, batch, checkpoint), out)
+    checkpoint.unlink(missing_ok=True)
+    if graphs:
+        export_graphs(read_weights(out, settings), out.with_suffix(""))
+    say(f"{out}: use it with --network {out}")

@@ -1,7 +1,6 @@
 """Trains the thin descriptor from random weights, on a GPU if there is one."""
 
-import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
@@ -9,13 +8,11 @@ import numpy as np
 import torch
 from torch import nn
 from torch.nn.utils.fusion import fuse_conv_bn_eval
-from torch.utils.data import DataLoader
 from tqdm import tqdm
 
-from uav_vloc.errors import InputError
-from uav_vloc.files import replacing
 from uav_vloc.nets.vgg import Descriptor
-from uav_vloc.train.batches import Batch, Dates, Kind, draw_batch
+from uav_vloc.train import loop
+from uav_vloc.train.batches import Dates, Kind, draw_batch
 from uav_vloc.train.loss import batch_loss
 
 # The cells that propose a place, and the detail that tells it from its look-alikes.
@@ -25,13 +22,11 @@ KINDS = (
 )
 _LEARNING_RATE = 5e-3
 _AREA_POWER = 2.0  # above 1, since large rasters repeat less within themselves
-_CHECKPOINT_STEPS = 250
 
 
 def train_thin(places: Sequence[Dates], steps: int, pairs: int, checkpoint: Path) -> Descriptor:
     """Resumes from the checkpoint if there is one."""
-    device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
-    torch.backends.cudnn.benchmark = True
+    device = loop.best_device()
     torch.manual_seed(0)
     model = _with_batch_norm(Descriptor(imagenet=False)).to(device)
     log_sharpness = torch.tensor([kind.sharpness for kind in KINDS], device=device).log()
@@ -44,8 +39,10 @@ def train_thin(places: Sequence[Dates], steps: int, pairs: int, checkpoint: Path
         ],
         betas=(0.9, 0.98),
     )
-    first = _resume(checkpoint, learned, optimiser) if checkpoint.exists() else 0
-    batches = _batches(places, pairs, range(first, steps), device.type == "cuda")
+    first = loop.resume(checkpoint, learned, optimiser)
+    shares = np.array([dates[0].size for dates in places], float) ** _AREA_POWER
+    draw = partial(draw_batch, places, shares / shares.sum(), pairs, KINDS)
+    batches = loop.batches(draw, range(first, steps), device)
     progress = tqdm(batches, "training", steps, initial=first, mininterval=5)
     losses = []
     for step, batch in enumerate(progress, first + 1):
@@ -57,36 +54,11 @@ def train_thin(places: Sequence[Dates], steps: int, pairs: int, checkpoint: Path
         loss.backward()
         optimiser.step()
         losses.append(loss.detach())  # reading it now would make a GPU wait
-        if step % _CHECKPOINT_STEPS == 0:
+        if step % loop.CHECKPOINT_STEPS == 0:
             progress.set_postfix(loss=f"{torch.stack(losses).mean():.3f}", refresh=False)
             losses.clear()
-            with replacing(checkpoint) as draft:
-                torch.save((step, learned.state_dict(), optimiser.state_dict()), draft)
+            loop.save(checkpoint, step, learned, optimiser)
     return _without_batch_norm(model.eval().cpu())
-
-
-def _resume(checkpoint: Path, learned: nn.Module, optimiser: torch.optim.Optimizer) -> int:
-    try:
-        step, weights, moments = torch.load(checkpoint, "cpu", weights_only=True)
-        learned.load_state_dict(weights)
-        optimiser.load_state_dict(moments)
-    except Exception as error:  # torch's errors share no narrower base
-        raise InputError(f"{checkpoint}: is not this training's checkpoint; move it") from error
-    return step
-
-
-def _batches(places: Sequence[Dates], pairs: int, steps: range, on_gpu: bool) -> Iterable[Batch]:
-    """Drawn by the cores that a GPU leaves idle."""
-    shares = np.array([dates[0].size for dates in places], float) ** _AREA_POWER
-    workers = max(0, (os.cpu_count() or 1) - 2) if on_gpu else 0
-    return DataLoader(
-        steps,  # type: ignore[arg-type]
-        batch_size=None,
-        collate_fn=partial(draw_batch, places, shares / shares.sum(), pairs, KINDS),  # type: ignore[arg-type]
-        num_workers=workers,
-        pin_memory=on_gpu,
-        multiprocessing_context="fork" if workers else None,  # shares the images
-    )
 
 
 def _with_batch_norm(model: Descriptor) -> Descriptor:
