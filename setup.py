@@ -4,7 +4,7 @@ from setuptools import find_packages, setup
 
 setup(
     name="uav_vloc",
-    version="0.1.0",
+    version="0.2.0",
     description="Finds a drone on a satellite map, without GNSS.",
     license="Apache-2.0",
     python_requires=">=3.10",
@@ -48,6 +48,7 @@ setup(
         "console_scripts": [
             "uav-vloc = uav_vloc.cli.main:main",
             "localizer_node = uav_vloc.ros.localizer_node:main",
+            "tracker_node = uav_vloc.ros.tracker_node:main",
         ]
     },
 )

@@ -1,4 +1,4 @@
-"""Runs localizer_node and a peer that talks to it, in a network namespace with loopback only.
+"""Runs a node and a peer that talks to it, in a network namespace with loopback only.
 
 pytest's own process never joins a ROS graph: it calls the peer's methods over a pipe.
 """
@@ -11,19 +11,21 @@ import sys
 import threading
 import time
 from collections import defaultdict
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from multiprocessing.connection import Connection, Pipe
 from pathlib import Path
 
 import rclpy
 from diagnostic_msgs.msg import DiagnosticArray
 from nav_msgs.msg import Odometry
+from rclpy.exceptions import InvalidHandle
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from sensor_msgs.msg import NavSatFix
 from std_srvs.srv import Trigger
 
 NODE = (sys.executable, "-m", "uav_vloc.ros.localizer_node")
+TRACKER = (sys.executable, "-m", "uav_vloc.ros.tracker_node")
 _PREPARE = 'ip link set lo up && mount -t tmpfs tmpfs /dev/shm && exec "$@"'
 ISOLATED = ("unshare", "--map-root-user", "--net", "--mount", "sh", "-c", _PREPARE, "sh")
 # On the default transport a busy machine loses messages that are sent beside a raw frame.
@@ -49,11 +51,31 @@ class Peer:
         self._publishers, self._clients = {}, {}
         self._heard, self._heard_s = defaultdict(list), defaultdict(list)
         self._process, self._log = None, Path(os.environ["ROS_LOG_DIR"]) / "node.txt"
-        threading.Thread(target=self._executor.spin, daemon=True).start()
+        self._beside = None
+        threading.Thread(target=self._spin, daemon=True).start()
+
+    def _spin(self):
+        while True:
+            with suppress(InvalidHandle):  # `advertise` has replaced a publisher meanwhile
+                self._executor.spin()
 
     def start(self, *arguments, command=NODE):
-        with self._log.open("w") as log:
-            self._process = subprocess.Popen(
+        self._log.write_text("")
+        self._process = self._spawn(command, arguments)
+
+    def start_beside(self, *arguments, command=NODE):
+        """Starts a second node, which prints to the same log. Returns its pid."""
+        self._beside = self._spawn(command, arguments)
+        return self._beside.pid
+
+    def finish_beside(self, number):
+        beside, self._beside = self._beside, None
+        beside.send_signal(number)
+        return beside.wait(_PATIENCE_S)
+
+    def _spawn(self, command, arguments):
+        with self._log.open("a") as log:
+            return subprocess.Popen(
                 [*command, "--ros-args", *arguments], stdout=log, stderr=log, cwd=self._log.parent
             )
 
@@ -107,6 +129,9 @@ class Peer:
         self._wait(reply.done, f"a reply from {service}")
         return reply.result()
 
+    def subscriber_count(self, topic):
+        return self._publishers[topic].get_subscription_count()
+
     def wait_for_subscribers(self):
         for topic, publisher in self._publishers.items():
             self._wait(publisher.get_subscription_count, f"a subscriber to {topic}")
@@ -138,12 +163,13 @@ class Peer:
         return self._log.read_text()
 
     def check_running(self):
-        assert self._process.poll() is None, f"the node has ended:\n{self.printed()}"
+        for process in filter(None, (self._process, self._beside)):
+            assert process.poll() is None, f"the node has ended:\n{self.printed()}"
 
     def close(self):
-        if self._process:
-            self._process.kill()
-            self._process.wait()
+        for process in filter(None, (self._process, self._beside)):
+            process.kill()
+            process.wait()
 
     def _wait(self, condition, what):
         wait_for(self, condition, what)

@@ -15,7 +15,7 @@ from uav_vloc.fuse.types import Answer, Estimate, State
 from uav_vloc.geometry.frames import enu_from_flu, yawed_enu
 from uav_vloc.geometry.geodesy import LocalGrid
 from uav_vloc.geometry.heights import Datum, Datums
-from uav_vloc.localize.types import Fix, Refusal
+from uav_vloc.localize.types import Fix, Position, Refusal
 
 UNKNOWN_VARIANCE = 1e9
 _UNKNOWN = UNKNOWN_VARIANCE * np.eye(3)
@@ -25,16 +25,34 @@ def fix_message(
     answer: Fix | Refusal, datums: Datums, header: Header, unknown_altitude_m: float | None = None
 ) -> NavSatFix:
     if isinstance(answer, Refusal):
-        return _nav_sat_fix(header, NavSatStatus.STATUS_NO_FIX, math.nan, math.nan)
-    message = _nav_sat_fix(header, NavSatStatus.STATUS_FIX, answer.lat_deg, answer.lon_deg)
+        return no_fix_message(header)
+    return place_message(
+        answer, answer.height_amsl_m, answer.covariance_enu_m2, datums, header, unknown_altitude_m
+    )
+
+
+def no_fix_message(header: Header) -> NavSatFix:
+    return _nav_sat_fix(header, NavSatStatus.STATUS_NO_FIX, math.nan, math.nan)
+
+
+def place_message(
+    place: Position,
+    height_amsl_m: float | None,
+    covariance_enu_m2: NDArray,
+    datums: Datums,
+    header: Header,
+    unknown_altitude_m: float | None,
+) -> NavSatFix:
+    message = _nav_sat_fix(header, NavSatStatus.STATUS_FIX, place.lat_deg, place.lon_deg)
     altitude_m = None
-    if answer.height_amsl_m is not None:
-        altitude_m = datums.convert_m(answer.height_amsl_m, Datum.SEA_LEVEL, Datum.ELLIPSOID)
+    if height_amsl_m is not None:
+        altitude_m = datums.convert_m(height_amsl_m, Datum.SEA_LEVEL, Datum.ELLIPSOID)
     if altitude_m is not None:
         message.altitude = float(altitude_m)
     elif unknown_altitude_m is not None:  # navsat_transform_node drops a fix whose altitude is NaN
         message.altitude = float(unknown_altitude_m)
-    message.position_covariance = _position_covariance_m2(answer, altitude_m).ravel().tolist()
+    covariance = _position_covariance_m2(covariance_enu_m2, altitude_m)
+    message.position_covariance = covariance.ravel().tolist()
     message.position_covariance_type = NavSatFix.COVARIANCE_TYPE_KNOWN
     return message
 
@@ -44,18 +62,19 @@ def odometry_message(fix: Fix, grid: LocalGrid, header: Header, child_frame: str
     grid_from_true = yawed_enu(-grid.convergence_deg(fix.east_m, fix.north_m))
     true_from_body = enu_from_flu(fix.roll_deg, fix.pitch_deg, fix.yaw_deg)
     x, y, z, w = Rotation.from_matrix(grid_from_true @ true_from_body).as_quat().tolist()
-    blocks = (_position_covariance_m2(fix, fix.height_agl_m), fix.attitude_covariance_enu_rad2)
+    place_m2 = _position_covariance_m2(fix.covariance_enu_m2, fix.height_agl_m)
+    blocks = (place_m2, fix.attitude_covariance_enu_rad2)
 
     message = Odometry(header=header, child_frame_id=child_frame)
     message.pose.pose.position = Point(
         x=float(fix.east_m), y=float(fix.north_m), z=float(fix.height_agl_m or 0)
     )
     message.pose.pose.orientation = Quaternion(x=x, y=y, z=z, w=w)
-    message.pose.covariance = _covariance(*(grid_from_true @ b @ grid_from_true.T for b in blocks))
+    message.pose.covariance = six_by_six(*(grid_from_true @ b @ grid_from_true.T for b in blocks))
     velocity_m_s, covariance_m2_s2 = _body_velocity(fix, true_from_body.T)
     forward, left, up = velocity_m_s.tolist()
     message.twist.twist.linear = Vector3(x=forward, y=left, z=up)
-    message.twist.covariance = _covariance(covariance_m2_s2, _UNKNOWN)
+    message.twist.covariance = six_by_six(covariance_m2_s2, _UNKNOWN)
     return message
 
 
@@ -90,8 +109,8 @@ def _nav_sat_fix(header: Header, status: int, lat_deg: float, lon_deg: float) ->
     )
 
 
-def _position_covariance_m2(fix: Fix, height_m: float | None) -> NDArray:
-    covariance = fix.covariance_enu_m2.astype(float)
+def _position_covariance_m2(covariance_enu_m2: NDArray, height_m: float | None) -> NDArray:
+    covariance = covariance_enu_m2.astype(float)
     if height_m is None:
         covariance[2] = covariance[:, 2] = _UNKNOWN[2]
     return covariance
@@ -108,7 +127,7 @@ def _body_velocity(fix: Fix, body_from_true: NDArray) -> tuple[NDArray, NDArray]
     return body_from_true @ fix.velocity_enu_m_s, body_from_true @ covariance @ body_from_true.T
 
 
-def _covariance(linear: NDArray, angular: NDArray) -> NDArray:
+def six_by_six(linear: NDArray, angular: NDArray) -> NDArray:
     """The 36 values of ROS, as an array: rclpy would check a list's one by one."""
     whole = np.zeros((6, 6))
     whole[:3, :3], whole[3:, 3:] = linear, angular

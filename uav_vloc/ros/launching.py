@@ -30,6 +30,9 @@ PARAMETERS = {
     "px4_namespace": (str, "What stands before /fmu in PX4's topics."),
     "mavlink_address": (str, "ArduPilot's link: a serial device, or such as udpin:HOST:PORT."),
 }
+TRACKER_PARAMETERS = {
+    "camera_mavlink_address": (str, "The tracker's own MAVLink link, written as mavlink_address."),
+}
 TOPICS = ("image", "camera_info", "imu", "pose", "odometry", "height", "velocity", "gnss")
 ARGUMENTS = {
     **{name: description for name, (_, description) in PARAMETERS.items()},
@@ -51,28 +54,39 @@ def described(
 
 
 def localizer(given: Mapping[str, str]) -> Node:
-    """The node. An argument that is absent or empty leaves the parameter file's value alone."""
-    parameters: list = []
-    if given.get("params_file"):
-        # launch_ros would carry on without a file that is missing.
-        parameters.append(Path(given["params_file"]).expanduser().resolve(strict=True))
+    return _node("localizer_node", given, ("params_file",), PARAMETERS, ending())
+
+
+def tracker(given: Mapping[str, str], on_exit: Any) -> Node:
+    files = ("params_file", "tracker_params_file")
+    return _node("tracker_node", given, files, PARAMETERS | TRACKER_PARAMETERS, on_exit)
+
+
+def _node(
+    executable: str, given: Mapping[str, str], files: tuple[str, ...], known: Mapping, on_exit: Any
+) -> Node:
+    """An argument that is absent or empty leaves the parameter files' value alone."""
+    # launch_ros would carry on without a file that is missing.
+    parameters: list = [
+        Path(given[name]).expanduser().resolve(strict=True) for name in files if given.get(name)
+    ]
     overrides = {
         name: ParameterValue(TextSubstitution(text=given[name]), value_type=kind)
-        for name, (kind, _) in PARAMETERS.items()
+        for name, (kind, _) in known.items()
         if given.get(name)
     }
     if overrides:
         parameters.append(overrides)
     return Node(
         package="uav_vloc",
-        executable="localizer_node",
+        executable=executable,
         # With both of these set, the overrides also beat a file that names the node.
-        name="localizer_node",
+        name=executable,
         namespace=given.get("namespace", ""),
         parameters=parameters,
         remappings=[(topic, given[topic]) for topic in TOPICS if given.get(topic)],
         output="screen",
-        on_exit=ending(),
+        on_exit=on_exit,
     )
 
 

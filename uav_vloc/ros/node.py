@@ -4,48 +4,39 @@ The main thread receives and reports. Others decode frames, give each its pose, 
 and draw the match.
 """
 
-import ctypes
-import platform
 import threading
 import time
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 
-import rclpy
-from rclpy.clock import Clock, ClockType
-from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
-from rclpy.signals import SignalHandlerOptions
 
-from uav_vloc.errors import InputError
 from uav_vloc.fuse.navigator import Navigator
 from uav_vloc.fuse.types import Answer, State
 from uav_vloc.localize.types import Frame, Refusal
-from uav_vloc.nets.runner import limit_threads, thread_count
+from uav_vloc.nets.runner import limit_threads
 from uav_vloc.recordings.inbox import Job
+from uav_vloc.report.picture import draw_match
 from uav_vloc.ros.autopilot import open_autopilot
 from uav_vloc.ros.commands import Commands, Start
 from uav_vloc.ros.decoder import Decoded, Decoder
-from uav_vloc.ros.executor import spin_once
 from uav_vloc.ros.health import Health, Outcome
 from uav_vloc.ros.inputs import Inputs
-from uav_vloc.ros.match_view import MatchView
 from uav_vloc.ros.outputs import Outputs
-from uav_vloc.ros.parameters import NodeSettings, read_settings
+from uav_vloc.ros.parameters import read_settings, settings_from
+from uav_vloc.ros.pictures import Pictures
+from uav_vloc.ros.pixels import Pixels
 from uav_vloc.ros.reporter import Reporter
 from uav_vloc.ros.tf_out import TfOut
 
-_POLL_S = 0.2
-_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # malloc.h
+_PICTURE_PAUSE_S = 0.2
 
 
 class LocalizerNode:
     def __init__(self, node: Node, stack: ExitStack) -> None:
-        """`stack` closes what has been opened, even if a later part cannot be."""
         self._node = node
-        self._settings = settings = _sparing_a_core(read_settings(node))
+        self._settings = settings = read_settings(node, settings_from)
         self._inputs = Inputs(node, settings)
         self._inbox = self._inputs.inbox
         if settings.publish_tf:
@@ -67,13 +58,12 @@ class LocalizerNode:
         )
         self._outputs = Outputs(node, settings, self._map.grid)
         self._tf = TfOut(node, settings, self._inputs) if settings.publish_tf else None
-        self._view = MatchView(node, self._map)
-        stack.callback(self._view.close)
+        self._pictures = Pictures(node, "localizer/match_image", _PICTURE_PAUSE_S)
+        stack.callback(self._pictures.close)
+        self._pixels = Pixels(node, settings, self._map, self._inputs.image_topic())
         self._commands = Commands(node, settings, self._map, self._restart)
         self._reporter = Reporter(node)
         self._inputs.subscribe()
-        # Steady time, so that diagnostics go on while /clock is paused or missing.
-        node.create_timer(_POLL_S, self._poll, clock=Clock(clock_type=ClockType.STEADY_TIME))
         self._decoder = Decoder(self._inbox)
         worker = threading.Thread(target=self._work, name="pose", daemon=True)
         worker.start()
@@ -110,8 +100,11 @@ class LocalizerNode:
             if answer.reason is Refusal.CALIBRATION_MISMATCH:
                 detail = _sizes(frame)
             self._publish(job, answer, answer.reason.value if answer.reason else "", detail)
+            self._pixels.add(frame, answer)
         if frame.bgr is not None:
-            self._view.offer(frame.bgr, answer, job.message.header)
+            shown = answer.estimate or answer.reason or Refusal.SEARCHING
+            draw = partial(draw_match, self._map, frame.bgr, shown)
+            self._pictures.offer(draw, job.message.header)
 
     def _publish(self, job: Job, answer: Answer, reason: str, detail: str) -> None:
         stamp = job.message.header.stamp
@@ -132,12 +125,13 @@ class LocalizerNode:
             self._navigator.start_at(lat_deg, lon_deg, start.sigma_m)
         else:
             self._navigator.reset()
-        for part in (self._link, self._tf):
+        for part in (self._link, self._tf, self._pixels):
             if part:
                 part.reset()
 
-    def _poll(self) -> None:
+    def poll(self) -> None:
         self._inputs.poll()
+        self._pixels.poll()
         sources = self._inbox.sources()
         if self._health.is_silent("image", sources["image"]):
             self._outputs.withdraw("no_images")
@@ -145,22 +139,9 @@ class LocalizerNode:
             self._outputs.withdraw("waiting")
         if self._tf:
             self._tf.flush()
-        reports = [part.status() for part in (self._commands, self._tf, self._link) if part]
+        parts = (self._commands, self._pixels, self._tf, self._link)
+        reports = [part.status() for part in parts if part]
         self._reporter.offer(self._health.status(sources, reports))
-
-
-def _sparing_a_core(settings: NodeSettings) -> NodeSettings:
-    """Left to itself, matching would take every core, and poses would queue behind it."""
-    threads = settings.threads or max(1, thread_count(settings) - 1)
-    return settings.model_copy(update={"threads": threads})
-
-
-def _reuse_freed_memory() -> None:
-    """glibc would hand each frame's megabytes back to the kernel, and fault them in again."""
-    if platform.libc_ver()[0] == "glibc":
-        mallopt = ctypes.CDLL(None).mallopt
-        mallopt(_M_MMAP_THRESHOLD, 32 * 2**20)
-        mallopt(_M_TRIM_THRESHOLD, 128 * 2**20)
 
 
 def _sizes(frame: Frame) -> str:
@@ -170,22 +151,3 @@ def _sizes(frame: Frame) -> str:
         f"the image is {frame.bgr.shape[1]} x {frame.bgr.shape[0]}, "
         f"its calibration {frame.camera.width_px} x {frame.camera.height_px}"
     )
-
-
-@contextmanager
-def running_node() -> Iterator[Callable[[], None]]:
-    """Starts the node from the command line's arguments, and yields one short turn of its loop."""
-    try:
-        rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
-    except RuntimeError as error:
-        raise InputError(f"ROS arguments: {error}") from error
-    with ExitStack() as stack:
-        stack.callback(rclpy.shutdown)
-        node = Node("localizer_node", automatically_declare_parameters_from_overrides=True)
-        stack.callback(node.destroy_node)
-        LocalizerNode(node, stack)
-        _reuse_freed_memory()
-        executor = SingleThreadedExecutor()
-        stack.callback(executor.shutdown)
-        executor.add_node(node)
-        yield partial(spin_once, executor, node, _POLL_S)

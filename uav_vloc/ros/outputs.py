@@ -28,11 +28,7 @@ class Outputs:
         self._state = node.create_publisher(DiagnosticArray, "localizer/state", 10)
         self._lock = threading.Lock()
         self._standing: Answer | None = None  # the last on localizer/state, if it had a pose
-        latched = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
-        header = Header(stamp=node.get_clock().now().to_msg(), frame_id=settings.map_frame)
-        node.create_publisher(NavSatFix, "localizer/origin", latched).publish(
-            answers.origin_message(grid, header)
-        )
+        publish_origin(node, "localizer/origin", grid, settings.map_frame)
 
     def publish(self, answer: Answer, reason: str, stamp: Time) -> Pose | None:
         """Returns the pose in the map frame, if there is one."""
@@ -63,3 +59,9 @@ class Outputs:
                 header = Header(stamp=now, frame_id=self._settings.base_frame)
                 self._state.publish(answers.state_message(lost, reason, header))
                 self._standing = None
+
+
+def publish_origin(node: Node, topic: str, grid: LocalGrid, map_frame: str) -> None:
+    latched = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+    header = Header(stamp=node.get_clock().now().to_msg(), frame_id=map_frame)
+    node.create_publisher(NavSatFix, topic, latched).publish(answers.origin_message(grid, header))

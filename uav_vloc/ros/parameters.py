@@ -1,6 +1,8 @@
 """The node's parameters: the localiser's settings, its inputs', its autopilot's and its own."""
 
-from typing import Any
+from collections.abc import Callable, Collection
+from functools import partial
+from typing import Any, TypeVar
 
 from pydantic import Field
 from rcl_interfaces.msg import ParameterDescriptor, SetParametersResult
@@ -9,6 +11,7 @@ from rclpy.parameter import Parameter
 
 from uav_vloc.autopilot.settings import AutopilotSettings
 from uav_vloc.errors import InputError
+from uav_vloc.nets.runner import thread_count
 from uav_vloc.recordings.topics import TopicSettings
 
 _ROS_OWN = ("use_sim_time", "start_type_description_service", "qos_overrides.")
@@ -28,28 +31,38 @@ class NodeSettings(TopicSettings, AutopilotSettings):
     start_sigma_m: float = Field(default=30.0, gt=0, le=100_000)
 
 
-def read_settings(node: Node) -> NodeSettings:
+_Settings = TypeVar("_Settings", bound=NodeSettings)
+
+
+def read_settings(node: Node, parse: Callable[[dict[str, Any]], _Settings]) -> _Settings:
     """Checks what a node has declared from its overrides, declares the rest, and fixes them all."""
     given = {name: node.get_parameter(name).value for name in node.get_parameters_by_prefix("")}
     if not isinstance(given["use_sim_time"], bool):
         raise InputError(f"parameters: use_sim_time = {given['use_sim_time']!r}: not true or false")
     ours = {name: value for name, value in given.items() if not name.startswith(_ROS_OWN)}
-    settings = settings_from(ours)
+    settings = parse(ours)
     for name, value in settings:
         if name not in ours:
             node.declare_parameter(name, value, ParameterDescriptor(dynamic_typing=True))
-    node.add_on_set_parameters_callback(_refuse_changes)
-    return settings
+    node.add_on_set_parameters_callback(partial(_refuse_changes, type(settings).model_fields))
+    # Left to itself, a network would take every core, and answers would queue behind it.
+    threads = settings.threads or max(1, thread_count(settings) - 1)
+    return settings.model_copy(update={"threads": threads})
 
 
 def settings_from(given: dict[str, Any]) -> NodeSettings:
+    settings = parsed(NodeSettings, given)
+    if not settings.map:
+        raise InputError("parameters: name a built map or a raster, as in --ros-args -p map:=FILE")
+    return settings
+
+
+def parsed(kind: type[_Settings], given: dict[str, Any]) -> _Settings:
     linked = given.get("autopilot", "none") != "none"
     sources = dict.fromkeys(_TELEMETRY_SOURCES, "autopilot") if linked else {}
     # `auto` is in the shipped parameter file, so it must mean the same as leaving the line out.
     chosen = {name: given[name] for name in sources if given.get(name, "auto") != "auto"}
-    settings = NodeSettings.parse(given | sources | chosen, "parameters")
-    if not settings.map:
-        raise InputError("parameters: name a built map or a raster, as in --ros-args -p map:=FILE")
+    settings = kind.parse(given | sources | chosen, "parameters")
     for name in _TELEMETRY_SOURCES:
         if getattr(settings, name) == "autopilot" and not linked:
             raise InputError(f"parameters: {name} = 'autopilot', but `autopilot` names none")
@@ -58,7 +71,7 @@ def settings_from(given: dict[str, Any]) -> NodeSettings:
     return settings
 
 
-def _refuse_changes(parameters: list[Parameter]) -> SetParametersResult:
-    if any(parameter.name in NodeSettings.model_fields for parameter in parameters):
+def _refuse_changes(names: Collection[str], parameters: list[Parameter]) -> SetParametersResult:
+    if any(parameter.name in names for parameter in parameters):
         return SetParametersResult(successful=False, reason="read at start only: restart the node")
     return SetParametersResult(successful=True)
