@@ -15,7 +15,7 @@ COLUMNS = (
 )
 
 
-def test_demo_leaves_a_track_a_picture_and_its_error(tmp_path):
+def test_demo_leaves_a_track_a_picture_a_target_and_its_error(tmp_path):
     done = run("demo", "--out", tmp_path, python=("-X", "importtime"))
     assert done.returncode == 0, done.stderr
     assert "synthetic" in done.stderr
@@ -27,6 +27,9 @@ def test_demo_leaves_a_track_a_picture_and_its_error(tmp_path):
     assert (errors < 5).mean() > 0.9
     assert errors[np.isfinite(errors)].max() < 10
     assert cv2.imread(str(tmp_path / "track.png")).std() > 10
+    target = rows(tmp_path / "target.csv")
+    assert {row["status"] for row in target[23:30]} == {"lost"}  # the car is hidden
+    assert all(row["lat_deg"] for row in target[:20] + target[35:])
 
 
 def test_demo_leaves_a_track_that_is_not_its_own(tmp_path):

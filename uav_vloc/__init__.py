@@ -1,3 +1,3 @@
 """Finds a drone on a satellite map, without GNSS."""
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"

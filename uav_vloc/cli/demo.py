@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING
 import click
 
 from uav_vloc.cli.common import PATH, say, with_settings
-from uav_vloc.cli.locate import run
+from uav_vloc.cli.locate import run as locate
+from uav_vloc.cli.track import run as follow
 from uav_vloc.errors import InputError
 
 if TYPE_CHECKING:
@@ -20,16 +21,19 @@ _FRAMES = 120
 @click.option("--bag", is_flag=True, help="Write the flight as a ROS 2 bag too, and locate that.")
 @with_settings
 def demo(out: Path, bag: bool, settings: "Settings") -> None:
-    """Fly over a synthetic world, and locate the flight on a map of it from another year."""
-    from uav_vloc.recordings.demo import MAP, demo_bag, demo_flight
+    """Fly over a synthetic world, locate the flight on another year's map, and follow a car."""
+    from uav_vloc.recordings.demo import MAP, demo_bag, demo_chase, demo_flight
     from uav_vloc.recordings.flight import MARK
+    from uav_vloc.track.boxes import Box
 
     flight, track, picture = out / "flight", out / "track.csv", out / "track.png"
-    for result in (track, picture):
-        if result.exists() and not (flight / MARK).exists():
+    chase, target = out / "chase", out / "target.csv"
+    for result, source in ((track, flight), (picture, flight), (target, chase)):
+        if result.exists() and not (source / MARK).exists():
             raise InputError(f"{result}: is not an earlier demo's; name another folder with --out")
     say("This world is synthetic: its figures say nothing of accuracy over real ground.")
     if bag:
         demo_bag(out / "bag", _FRAMES)
     demo_flight(flight, _FRAMES)
-    run(out / "bag" if bag else flight, flight / MAP, track, settings, picture=picture)
+    locate(out / "bag" if bag else flight, flight / MAP, track, settings, picture=picture)
+    follow(chase, Box(*demo_chase(chase)), target, settings, map_path=flight / MAP)

@@ -13,6 +13,8 @@ from uav_vloc.cli.demo import demo
 from uav_vloc.cli.locate import locate
 from uav_vloc.cli.map import map_group
 from uav_vloc.cli.match import match
+from uav_vloc.cli.sim import sim
+from uav_vloc.cli.track import track
 from uav_vloc.cli.train import train
 from uav_vloc.errors import InputError
 
@@ -23,7 +25,7 @@ def cli() -> None:
     """Find a drone on a satellite map, without GNSS."""
 
 
-for command in (bench, demo, locate, map_group, match, train):
+for command in (bench, demo, locate, map_group, match, sim, track, train):
     cli.add_command(command)
 
 
