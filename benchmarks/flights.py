@@ -57,6 +57,8 @@ def found_after_s(rows: list[Row], since_s: float) -> float:
 
 def line(name: str, rows: list[Row], cloud_s: tuple[float, float]) -> str:
     score = Score.of(rows)
+    if not len(score.errors_m):
+        return f"{name}: no pose"
     clear = [row for row in rows if not cloud_s[0] <= (row.time_s or 0) < cloud_s[1]]
     posed = np.mean([row.error_east_north_m is not None for row in clear])
     return (
@@ -78,6 +80,7 @@ def main() -> None:
     parser.add_argument("data", type=Path)
     parser.add_argument("--part", choices=["train", "test"], default="test")
     parser.add_argument("--flights", type=int, default=6, help="over each kind of land")
+    parser.add_argument("--near", action="store_true", help="give a starting point, 20 m off")
     options = parser.parse_args()
     for land, scene, height_m in scenes(options.data, options.part):
         with tempfile.TemporaryDirectory() as folder:
@@ -87,6 +90,9 @@ def main() -> None:
         for index, pair in enumerate(circuits(scene, height_m, options.flights)):
             for (kind, all_rows), circuit in zip(pooled.items(), pair, strict=True):
                 navigator.reset()
+                if options.near:
+                    east_m, north_m = circuit.position_m(0)[:2]
+                    navigator.start_at(*scene.flown.grid.to_lat_lon_deg(east_m + 20, north_m), 20)
                 frames = circuit.frames(scene.flown, TIMES_S, index)
                 rows = [timed(navigator.step, frame, truth) for frame, truth in frames]
                 all_rows += rows

@@ -256,3 +256,10 @@ def test_a_stray_fix_that_never_matches_again_is_dropped():
     tracks = vote(20, matched=False)
     assert tracks.candidate is None
     assert not tracks.trusted.suspect
+
+
+def test_fixes_that_come_slowly_need_no_confirming():
+    vote = Vote()
+    vote(5)
+    vote(7, matched=False)
+    assert vote(unaided=False).settled

@@ -58,6 +58,7 @@ def test_one_bad_frame_does_not_end_the_run(flight, tmp_path):
         ("unreferenced map", "not georeferenced"),
         ("other calibration", "calibration for 640 x 720"),
         ("unknown setting", "unknown setting 'heigth'"),
+        ("starting point", "no place near the map"),
         ("picture", "name a .png"),
         ("picture is a folder", "not a plain file"),
     ],
@@ -76,6 +77,7 @@ def test_bad_input_gets_one_line_and_earlier_output_stays(flight, tmp_path, faul
         "other calibration": ("--camera", tmp_path / "camera.yaml"),
         "unknown setting": ("--set", "heigth=3"),
         "picture is a folder": ("--picture", tmp_path / "folder.png"),
+        "starting point": ("--near", "95,8"),
         "picture": ("--picture", tmp_path / "track.pdf"),
     }[fault]
     out = tmp_path / "track.csv"

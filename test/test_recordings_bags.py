@@ -246,6 +246,13 @@ def test_two_cameras_are_listed_and_the_user_chooses():
     with pytest.raises(InputError, match=r"image_topic=NAME among /down/image_raw .*/front/image"):
         choose(two)
     assert choose(two, image_topic="front/image_raw")["camera_info"] == "/front/camera_info"
+    one_info = {name: kind for name, kind in two.items() if name != "/front/camera_info"}
+    assert "camera_info" not in choose(one_info, image_topic="front/image_raw")
+
+
+def test_settings_for_bags_are_refused_for_a_flight_folder(flight):
+    with pytest.raises(InputError, match="is no bag, so yaw_offset_deg cannot apply"):
+        open_recording(flight, BagSettings(yaw_offset_deg=5, tilt_deg=3))
 
 
 @pytest.mark.parametrize("storage", ["SQLITE3", "MCAP"])

@@ -11,6 +11,8 @@ from uav_vloc.errors import InputError
 if TYPE_CHECKING:
     from uav_vloc.settings import Settings
 
+_NEAR_SIGMA_M = 20.0
+
 
 @click.command()
 @click.argument("source", metavar="INPUT", type=PATH)
@@ -19,6 +21,7 @@ if TYPE_CHECKING:
 @click.option("--independent", is_flag=True, help="Treat each frame alone.")
 @click.option("--camera", type=PATH, metavar="camera.yaml", help="A ROS calibration.")
 @click.option("--picture", type=PATH, metavar="track.png", help="Draw the track on the map.")
+@click.option("--near", metavar="LAT,LON", help="Where the flight starts, to within 60 m.")
 @with_settings
 def locate(
     source: Path,
@@ -27,12 +30,21 @@ def locate(
     independent: bool,
     camera: Path | None,
     picture: Path | None,
+    near: str | None,
     settings: "Settings",
 ) -> None:
     """Find each frame of a flight folder, a folder of photos, a video or a bag on a map."""
     if independent:
         settings = settings.model_copy(update={"independent": True})
-    run(source, map_path, out, settings, camera, picture)
+    run(source, map_path, out, settings, camera, picture, _parse(near) if near else None)
+
+
+def _parse(text: str) -> tuple[float, float]:
+    try:
+        lat_deg, lon_deg = map(float, text.split(","))
+    except ValueError:
+        raise InputError(f"--near {text}: write it as LAT,LON in degrees") from None
+    return lat_deg, lon_deg
 
 
 def run(
@@ -42,6 +54,7 @@ def run(
     settings: "Settings",
     camera: Path | None = None,
     picture: Path | None = None,
+    near_deg: tuple[float, float] | None = None,
 ) -> None:
     from tqdm import tqdm
 
@@ -70,6 +83,8 @@ def run(
     with writing_track(out) as write:
         navigator = Navigator.open(map_path, settings)
         localizer = navigator.localizer
+        if near_deg:
+            navigator.start_at(*near_deg, _NEAR_SIGMA_M)
         if recording.choices:
             say(recording.choices)
         say(f"runner: {localizer.extractor.runner.name}")

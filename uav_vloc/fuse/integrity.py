@@ -12,6 +12,7 @@ GAP_S = 1.0  # with no fix for longer, the next one needs confirming
 _VOTES = 3
 _NEW_GROUND_VIEWS = 0.5
 _STRAY_S = 3.0  # a candidate that has not matched for this long has lost its votes
+_NUDGE_M = 2.0
 _JUMP_M = 10.0  # a fix that moves the pose further may be of a look-alike
 
 
@@ -59,7 +60,9 @@ class Tracks:
             candidate = trusted.fixed(sighting)
             moved_m = math.dist(*(t.belief.pose.position_m[:2] for t in (candidate, trusted)))
             if moved_m < _JUMP_M:
-                if moment.time_s - trusted.fixed_s <= GAP_S and trusted.carried:
+                # A slow camera or matcher is no gap, if the fix is where the pose was anyway.
+                steady = moment.time_s - trusted.fixed_s <= GAP_S or moved_m < _NUDGE_M
+                if steady and trusted.carried and moment.time_s - trusted.fixed_s < _STRAY_S:
                     return Tracks(candidate, resets=self.resets)
                 return replace(self, candidate=candidate, resumes=True)._voted(1)
         else:

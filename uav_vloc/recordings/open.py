@@ -52,6 +52,8 @@ def open_recording(
             return _open_bag(path, settings, camera_path)
     except OSError as error:
         raise InputError(f"{error.filename}: {error.strerror}") from error
+    if stray := settings.model_fields_set - {*Settings.model_fields, "camera_file"}:
+        raise InputError(f"{path}: is no bag, so {', '.join(sorted(stray))} cannot apply")
     if camera_path:
         beside[CAMERA] = camera_path
     gap_s = settings.max_telemetry_gap_s
@@ -82,6 +84,8 @@ def _find_files(path: Path, map_path: Path | None) -> tuple[list[Path], dict[str
     if path.is_file():
         if storage_files(path):
             return [], {}
+        if path.name == METADATA:
+            raise InputError(f"{path}: name the bag's folder instead")
         if (path.parent / TELEMETRY).exists():
             _log.warning("%s: %s is read only if you name the folder", path, TELEMETRY)
         return [path], {}

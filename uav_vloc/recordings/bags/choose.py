@@ -68,7 +68,9 @@ def choose_topics(topics: Sequence[Topic], settings: BagSettings) -> dict[str, T
         elif name == "image":
             found = _without_twins(_best(fitting, ranks), settings.compressed)
         elif name == "camera_info":
-            found = _beside(chosen["image"], fitting) or fitting
+            images = [topic for topic in others if topic.type in settings.bag_types("image")]
+            taken = [info for image in images for info in _beside(image, fitting)]
+            found = _beside(chosen["image"], fitting) or [t for t in fitting if t not in taken]
         elif name == "gnss" and len(others) == len(topics):
             found = _best(fitting, (*ranks, *_FUSED))
         else:

@@ -16,6 +16,7 @@ from uav_vloc.recordings.bags.bag import Bag
 from uav_vloc.recordings.bags.choose import choose_topics
 from uav_vloc.recordings.bags.replay import Replay
 from uav_vloc.recordings.messages.images import bgr_from
+from uav_vloc.recordings.messages.sensors import stamp_s
 from uav_vloc.recordings.quiet import quiet_decoders
 from uav_vloc.recordings.topics import BagSettings
 
@@ -32,6 +33,7 @@ class BagFlight:
             raise InputError(f"{path}: {error}") from None
         self.files, self.count = self._bag.files, self.chosen["image"].count
         self.first_bgr = self._first_bgr()
+        self._check_stamps()
         self._places_deg = array("d")  # latitude and longitude of each frame so far
 
     def frames(self) -> Iterator[Frame]:
@@ -67,6 +69,13 @@ class BagFlight:
     @property
     def _path(self) -> Path:
         return self._bag.path
+
+    def _check_stamps(self) -> None:
+        """Without stamps nothing can be paired, and the blame would fall on the other inputs."""
+        for topic in filter(None, map(self.chosen.get, ("image", "attitude"))):
+            first = islice(self._bag.messages([topic]), 2)
+            if [stamp_s(message) for _, _, message in first] == [0, 0]:
+                raise InputError(f"{self._path}: {topic.name}: its header stamps are zero")
 
     def _first_bgr(self) -> NDArray:
         topic, cause = self.chosen["image"], "it has no messages"
