@@ -81,7 +81,7 @@
     # --- Method ---
     # correlation, or qatm: QATM over the whole map as published, which is far slower.
     method: correlation
-    # After a confirmed match, odometry alone carries the pose for this long. 0: match as many as can be.
+    # After a confirmed match, odometry alone carries the pose for this long. 0 to 0.8.
     match_interval_s: 0.4
     # true: carry nothing over from one frame to the next. No pose then reaches an autopilot.
     independent: false

@@ -274,7 +274,7 @@ def test_a_split_bag_loses_only_the_files_that_are_cut_off_or_missing(tmp_path, 
     frames, folder = list(flown(8)), tmp_path / "split"
     folder.mkdir()
     names = [f"split_{part}.mcap" for part in range(8, 13)]
-    for part, name in enumerate(names[:3]):
+    for part, name in enumerate(names[:4]):
         write_bag(tmp_path / "part", frames[2 * part : 2 * part + 2], storage="mcap")
         data = (tmp_path / "part/part.mcap").read_bytes()
         (folder / name).write_bytes(data if part < 3 else data[:-100])

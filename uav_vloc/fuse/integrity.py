@@ -60,9 +60,10 @@ class Tracks:
             candidate = trusted.fixed(sighting)
             moved_m = math.dist(*(t.belief.pose.position_m[:2] for t in (candidate, trusted)))
             if moved_m < _JUMP_M:
+                since_s = moment.time_s - trusted.fixed_s
                 # A slow camera or matcher is no gap, if the fix is where the pose was anyway.
-                steady = moment.time_s - trusted.fixed_s <= GAP_S or moved_m < _NUDGE_M
-                if steady and trusted.carried and moment.time_s - trusted.fixed_s < _STRAY_S:
+                slow = since_s < _STRAY_S and moved_m < _NUDGE_M and not trusted.blinked
+                if trusted.carried and (since_s <= GAP_S or slow):
                     return Tracks(candidate, resets=self.resets)
                 return replace(self, candidate=candidate, resumes=True)._voted(1)
         else:

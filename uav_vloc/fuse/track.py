@@ -29,6 +29,7 @@ class Track:
     fixed_s: float  # the time of the last frame that matched the map
     linked: bool = True  # flow ties the key frame to that one
     followed: bool = True  # and this frame to the key frame
+    blinked: bool = False  # some frame since the last fix could not be followed
     suspect: bool = False  # it has been seen to be elsewhere, and only the map can clear it
 
     @cached_property
@@ -58,7 +59,8 @@ class Track:
                 linked = self.linked and (followed or not moment.is_key)
                 raw = raw.keyed() if moment.is_key else raw
                 suspect = self.suspect or (moment.flow is not None and not linked)
-                track = replace(self, raw=raw, linked=linked, followed=followed, suspect=suspect)
+                blinked = self.blinked or not followed
+                track = Track(raw, self.born_s, self.fixed_s, linked, followed, blinked, suspect)
                 usable = (
                     np.isfinite(raw.covariance).all()
                     and height_agl_m(track.belief, moment) > _LOWEST_M

@@ -54,6 +54,8 @@ def settings_from(given: dict[str, Any]) -> NodeSettings:
     settings = parsed(NodeSettings, given)
     if not settings.map:
         raise InputError("parameters: name a built map or a raster, as in --ros-args -p map:=FILE")
+    if settings.independent and settings.autopilot != "none" and settings.autopilot_send:
+        raise InputError("parameters: with `independent`, no pose could reach the autopilot")
     return settings
 
 
