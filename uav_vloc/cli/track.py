@@ -111,7 +111,9 @@ def run(
         for index, frame in enumerate(frames):
             began_s = time.perf_counter()
             target = tracker.mark(frame, box) if index == start else tracker.step(frame)
-            point = navigator and ground.step(frame, target.box, navigator.step(frame).estimate)
+            point = None
+            if navigator:
+                point = ground.step(frame, target.box, navigator.step(frame).estimate)
             latency_ms = 1e3 * (time.perf_counter() - began_s)
             write(target_row(index, frame.time_s, target, point, latency_ms))
             counts[target.loss.value if target.loss else "tracking"] += 1
