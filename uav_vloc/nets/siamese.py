@@ -53,7 +53,7 @@ class Embed(nn.Module):
 
     def cells(self, stages: Sequence[Tensor]) -> tuple[Tensor, Tensor]:
         """Those for the heads, and those for the filter."""
-        plain = self.for_filter(torch.cat(stages, 1))
+        plain = self.for_filter(torch.cat(list(stages), 1))
         unit = plain / torch.sqrt((plain * plain).sum(1, keepdim=True) + 1e-3)
         necks = [neck(stage) for neck, stage in zip(self.necks, stages, strict=True)]
         return torch.cat(necks, 1), unit

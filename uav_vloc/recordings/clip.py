@@ -32,7 +32,7 @@ def playing_rate_hz(frames: Iterable[Frame]) -> float:
 @contextmanager
 def writing_video(
     path: Path, size_px: tuple[int, int], rate_hz: float
-) -> Iterator[Callable[[NDArray], None]]:
+) -> Iterator[Callable[[NDArray], object]]:
     """Yields write(bgr), which fits a frame to the size. The file appears only on success."""
     with replacing(path) as draft:
         with quiet_decoders():

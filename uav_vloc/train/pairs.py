@@ -44,8 +44,10 @@ def make_pair(stock: Stock, layout: Layout, rng: Generator) -> Pair:
     elif rng.random() < 0.2:
         _cover(search, _centre_px(layout, placings[1]), size_px, stock, False, rng)
     colouring, coarseness = _colouring(rng), np.exp(max(0, rng.normal(-0.1, 0.7)))
-    images = (_degraded(image, colouring, coarseness, rng) for image in (reference, search))
-    return Pair(*images, np.array([*offset_px, *size_px], np.float32), present)  # type: ignore[call-arg]
+    reference, search = (
+        _degraded(each, colouring, coarseness, rng) for each in (reference, search)
+    )
+    return Pair(reference, search, np.array([*offset_px, *size_px], np.float32), present)
 
 
 def _real(
@@ -53,7 +55,7 @@ def _real(
 ) -> tuple[NDArray, NDArray, NDArray]:
     """Two shots of one target, with strangers pasted beside it."""
     shots = stock.shots[rng.integers(len(stock.shots))]
-    first, gap = rng.integers(len(shots)), rng.choice([15, 60, 300])
+    first, gap = int(rng.integers(len(shots))), int(rng.choice([15, 60, 300]))
     pair = [shots[first], shots[rng.integers(max(0, first - gap), min(len(shots), first + gap))]]
     if elsewhere:  # another target, where this one should be
         others = stock.shots[rng.integers(len(stock.shots))]
@@ -92,7 +94,8 @@ def _pasted(
     turn = rotation(rng.uniform(0, 2 * np.pi) if rng.random() < 0.3 else 0)
     shape = turn @ np.diag([rng.choice([-1, 1]) * np.exp(rng.normal(0, 0.2)), 1])
     side_px = round(1.5 * layout.search_px)
-    ground, scenes = ground_patch(stock, round(side_px * rng.uniform(0.3, 1.5)), rng), []
+    ground = ground_patch(stock, round(side_px * rng.uniform(0.3, 1.5)), rng)
+    scenes: list[NDArray] = []
     for placing in placings:
         if rng.random() < 0.2:
             ground = ground_patch(stock, round(side_px * rng.uniform(0.3, 1.5)), rng)
@@ -118,7 +121,8 @@ def _ground(
     stock: Stock, layout: Layout, placings: tuple[_Placing, ...], elsewhere: bool, rng: Generator
 ) -> tuple[NDArray, NDArray, NDArray]:
     """A piece of ground, as a roof or a field is: the best textured of a few."""
-    side_px, scenes = round(layout.search_px * rng.uniform(0.8, 2.5)), []
+    side_px = round(layout.search_px * rng.uniform(0.8, 2.5))
+    scenes: list[NDArray] = []
     ratio = np.exp(rng.normal(0, 0.25))
     for placing in placings:
         if elsewhere or not scenes:
@@ -159,7 +163,7 @@ def _cover(
 ) -> None:
     """Hides the target behind a piece of ground or a plain thing: all of it, or under half."""
     side_px = len(scene)
-    cover = cv2.resize(ground_patch(stock, rng.integers(40, 200), rng), (side_px, side_px))
+    cover = cv2.resize(ground_patch(stock, int(rng.integers(40, 200)), rng), (side_px, side_px))
     if rng.random() < 0.3:
         cover = cv2.convertScaleAbs(cover, None, rng.uniform(0, 0.3), rng.uniform(0, 200))
     half_px = size_px / 2 * rng.uniform(1.05, 2.5, 2)
@@ -170,7 +174,7 @@ def _cover(
         shift_px[axis] = rng.choice([-1, 1]) * (half_px + size_px * rng.uniform(0.05, 0.4))[axis]
     ring = np.array([[-1, -1], [0, -1], [1, -1], [1, 0], [1, 1], [0, 1], [-1, 1], [-1, 0]])
     ragged = 1 + rng.uniform(0, rng.choice([0, 0.4 if whole else 0.1]), (8, 1))
-    mask = np.zeros((side_px, side_px), np.float32)
+    mask: NDArray = np.zeros((side_px, side_px), np.float32)
     cv2.fillPoly(mask, [(centre_px + shift_px + ring * half_px * ragged).astype(np.int32)], (1,))
     mask = cv2.GaussianBlur(mask, (5, 5), rng.uniform(0.4, 2))
     scene[:] = cv2.blendLinear(cover, scene, mask, 1 - mask)
@@ -191,9 +195,9 @@ def _degraded(bgr: NDArray, colouring: NDArray, coarseness: float, rng: Generato
     gains = np.exp(rng.normal(0, 0.15) + rng.normal(0, 0.025, (3, 1)))
     image = cv2.transform(bgr, np.column_stack([colouring * gains, np.full(3, rng.normal(5, 10))]))
     if rng.random() < 0.15:
-        image = cv2.blur(image, rng.permutation([1, rng.choice([3, 5, 7])]).tolist())
+        image = cv2.blur(image, rng.permutation([1, int(rng.choice([3, 5, 7]))]).tolist())
     image = cv2.resize(image, (small_px, small_px), interpolation=cv2.INTER_AREA)
     if rng.random() < 0.6:
         quality = [cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(25, 90))]
-        image = cv2.imdecode(cv2.imencode(".jpg", image, quality)[1], cv2.IMREAD_COLOR)
+        image = np.asarray(cv2.imdecode(cv2.imencode(".jpg", image, quality)[1], cv2.IMREAD_COLOR))
     return cv2.resize(image, (side_px, side_px))

@@ -61,9 +61,9 @@ Sprite = Cutout | Shape
 def new_sprite(stock: Stock, rng: Generator) -> Sprite:
     if stock.cutouts and rng.random() < 0.5:
         views = stock.cutouts[rng.integers(len(stock.cutouts))]
-        first = rng.integers(len(views))
+        first = int(rng.integers(len(views)))
         return Cutout(views[max(0, first - 6) : first + 7], _recolouring(rng))
-    count = rng.integers(1, 9)
+    count = int(rng.integers(1, 9))
     radii = np.exp(rng.uniform(-2.3, -0.3, (count, 1, 2)))
     radii[0] = np.exp(rng.uniform(-1, 0, 2))
     round_ = np.stack([np.cos(_AROUND), np.sin(_AROUND)], 1)
@@ -73,7 +73,7 @@ def new_sprite(stock: Stock, rng: Generator) -> Sprite:
     centres = radii[0] * rng.uniform(-1, 1, (count, 1, 2)) * (np.arange(count) > 0)[:, None, None]
     patch = cv2.resize(ground_patch(stock, _SIDE_PX, rng), (_SIDE_PX, _SIDE_PX))
     gain = rng.uniform(0.2, 1.2)
-    texture = cv2.addWeighted(patch, gain, patch, 0, 128 - gain * patch.mean())
+    texture = cv2.addWeighted(patch, gain, patch, 0, 128 - gain * float(patch.mean()))
     return Shape(centres, outlines @ turns, _colours(count, rng), texture, rng.uniform(0, 0.2))
 
 
@@ -129,7 +129,7 @@ def _blend(scene: NDArray, bgra: NDArray, linear: NDArray, shift: NDArray, blur_
         return
     warp, size = np.column_stack([linear, shift - low]), (high - low).tolist()
     bgr = cv2.warpAffine(bgra[..., :3], warp, size, borderMode=cv2.BORDER_REPLICATE)
-    alpha = cv2.warpAffine(bgra[..., 3], warp, size).astype(np.float32) / 255
+    alpha: NDArray = cv2.warpAffine(bgra[..., 3], warp, size).astype(np.float32) / 255
     bgr, alpha = (cv2.GaussianBlur(image, (5, 5), blur_px) for image in (bgr, alpha))
     part = scene[low[1] : high[1], low[0] : high[0]]
     part[:] = cv2.blendLinear(bgr, part, alpha, 1 - alpha)
