@@ -28,10 +28,10 @@ class Bar:
     weights: tuple[float, ...]
     least_strength: float
 
-    def within(self, reach_cells: float, share: float) -> "Bar":
+    def within(self, reach_cells: float) -> "Bar":
         """For a search of only a circle, which holds fewer look-alikes than a map does."""
         e_folds = max(0.0, math.log(_MAP_CELLS / (math.pi * reach_cells**2)))
-        return Bar(self.weights, self.least_strength - share * _STRENGTH_PER_E_FOLD * e_folds)
+        return Bar(self.weights, self.least_strength - _STRENGTH_PER_E_FOLD * e_folds)
 
 
 # By benchmarks/calibrate.py and benchmarks/fit_judge.py.

@@ -31,8 +31,6 @@ from uav_vloc.maps.cache import open_map
 from uav_vloc.nets.extractor import Extractor
 from uav_vloc.settings import Settings
 
-_TRUST_IN_A_HINT = 0.5  # no odometry checks a match near a starting point
-
 
 class Localizer:
     """Finds frames on one map. Use it from one thread at a time."""
@@ -125,15 +123,12 @@ class Localizer:
             return Refusal.OFF_MAP
         evidence = Evidence.of(windows, verified, aligned, self.map)
         bar = bar_for(self._settings.features)
-        strong = beyond_doubt(evidence, bar)
-        if region:
+        if region and region.tracked:
             reach_cells = region.reach_cells(self.map.levels[windows[0].level])
-            bar = bar.within(reach_cells, 1.0 if region.tracked else _TRUST_IN_A_HINT)
+            return judge(evidence, bar.within(reach_cells)) or aligned
         if refusal := judge(evidence, bar):
             return refusal
-        self._memory.unmirrored |= strong
-        if region and region.tracked:
-            return aligned
+        self._memory.unmirrored |= beyond_doubt(evidence, bar)
         if not self._memory.unmirrored and mirror_gain(windows[0], self.extractor, self.map) > 1:
             return Refusal.MIRRORED
         return aligned
