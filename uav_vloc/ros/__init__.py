@@ -1,1 +1,1 @@
-"""The ROS 2 node: converts, calls and publishes. The only place that imports ROS."""
+"""The ROS 2 nodes: they convert, call and publish. The only place that imports ROS."""
