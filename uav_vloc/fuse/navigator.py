@@ -18,10 +18,9 @@ from uav_vloc.fuse.verdict import verdict
 from uav_vloc.fuse.watch import Watch
 from uav_vloc.localize.localizer import Localizer
 from uav_vloc.localize.region import Region
-from uav_vloc.localize.types import Frame, Refusal
+from uav_vloc.localize.types import JUMP_S, Frame, Refusal
 from uav_vloc.settings import Settings
 
-CLOCK_JUMP_S = 0.5  # a smaller step back is only a frame out of order
 _START_SIGMAS = 3.0
 _REPLAY_STEP_S = 0.2
 _LATEST_S = 20.0  # a match that takes longer is of no use
@@ -123,7 +122,7 @@ class Navigator:
     def _flight_at(self, time_s: float) -> _Flight:
         with self._lock:
             restarts, self._restarts = self._restarts, []
-        if time_s < self._flight.time_s - CLOCK_JUMP_S:
+        if time_s < self._flight.time_s - JUMP_S:
             restarts.insert(0, None)
         if restarts:
             if self._flight.pending:

@@ -8,6 +8,8 @@ from numpy.typing import NDArray
 from uav_vloc.geometry.camera import Camera
 from uav_vloc.geometry.heights import Datum
 
+JUMP_S = 0.5  # a smaller step back in time is only a frame or a message out of order
+
 
 @dataclass(frozen=True)
 class Telemetry:

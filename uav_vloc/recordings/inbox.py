@@ -13,11 +13,11 @@ from numpy.typing import NDArray
 from uav_vloc.errors import InputError
 from uav_vloc.geometry.camera import Camera
 from uav_vloc.geometry.heights import Datum
-from uav_vloc.localize.types import Telemetry
+from uav_vloc.localize.types import JUMP_S, Telemetry
 from uav_vloc.recordings.history import GNSS_PERIOD_S, KEEP_S, History, with_mounting
 from uav_vloc.recordings.messages.transforms import Mount
 from uav_vloc.recordings.source import Fault, Source
-from uav_vloc.recordings.timeline import JUMP_S, Timeline
+from uav_vloc.recordings.timeline import Timeline
 
 OPTIONAL = ("velocity", "gimbal", "gnss")  # they are among the sources once they have been heard
 _NEEDED = ("attitude", "height", "gimbal")  # once heard, a frame without them is stale

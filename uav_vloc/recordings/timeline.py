@@ -8,7 +8,6 @@ from typing import Any, Generic, TypeVar
 from uav_vloc.geometry.heights import Datum
 from uav_vloc.localize.types import Telemetry
 
-JUMP_S = 0.5  # a smaller step back is only a message out of order
 _Value = TypeVar("_Value")
 
 

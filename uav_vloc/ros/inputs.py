@@ -9,8 +9,8 @@ from rclpy.qos import DurabilityPolicy, QoSProfile
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image
 
 from uav_vloc.errors import InputError
+from uav_vloc.localize.types import JUMP_S
 from uav_vloc.recordings.messages.reception import Reception
-from uav_vloc.recordings.timeline import JUMP_S
 from uav_vloc.recordings.topics import TopicSettings
 from uav_vloc.ros.listener import TELEMETRY_QOS, Listener, TelemetryListener
 

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from uav_vloc.errors import InputError
-from uav_vloc.localize.types import Frame
+from uav_vloc.localize.types import JUMP_S, Frame
 from uav_vloc.settings import Settings
 from uav_vloc.track.boxes import Box
 from uav_vloc.track.looks import Looks, Sighting
@@ -17,7 +17,7 @@ from uav_vloc.track.tuning import Tuning
 from uav_vloc.track.types import Loss, Target
 
 SMALLEST_PX = 4
-CLOCK_JUMP_S = (-0.5, 10.0)  # a step outside this range ends the track
+CLOCK_JUMP_S = (-JUMP_S, 10.0)  # a step outside this range ends the track
 _UNTIMED_STEP_S = 0.1
 _DOUBTFUL_FRAMES = 2  # in a row, that still get a box
 

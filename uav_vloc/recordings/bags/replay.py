@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from uav_vloc.errors import InputError
-from uav_vloc.localize.types import Telemetry
+from uav_vloc.localize.types import JUMP_S, Telemetry
 from uav_vloc.recordings import px4
 from uav_vloc.recordings.bags.bag import Bag, Topic
 from uav_vloc.recordings.feed import Feed
@@ -14,7 +14,6 @@ from uav_vloc.recordings.history import GNSS_PERIOD_S
 from uav_vloc.recordings.inbox import Job
 from uav_vloc.recordings.messages import sensors
 from uav_vloc.recordings.messages.reception import Reception
-from uav_vloc.recordings.timeline import JUMP_S
 from uav_vloc.recordings.topics import PX4, BagSettings
 
 _MAX_HELD = 64  # frames in each queue, should the recorder's clock stand still

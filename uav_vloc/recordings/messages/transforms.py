@@ -11,9 +11,10 @@ from scipy.spatial.transform import Rotation
 
 from uav_vloc.errors import InputError
 from uav_vloc.geometry.frames import ros_mounting, turned_toward
+from uav_vloc.localize.types import JUMP_S
 from uav_vloc.recordings.history import KEEP_S
 from uav_vloc.recordings.messages import sensors
-from uav_vloc.recordings.timeline import JUMP_S, Samples, blend
+from uav_vloc.recordings.timeline import Samples, blend
 
 MAX_FRAMES = 1000  # past this, the moving frame that was heard longest ago is forgotten
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from uav_vloc.errors import InputError
-from uav_vloc.recordings.timeline import JUMP_S
+from uav_vloc.localize.types import JUMP_S
 from uav_vloc.ros.views import SAME_STAMP_S
 
 _MOST_FRAMES = 4096
