@@ -1,0 +1,1 @@
+"""Set-up faults found on the ground: checks and calibration."""
