@@ -36,7 +36,7 @@ def descriptor_graph(settings: Settings) -> Path:
 
 def vgg_graph(layer: int, settings: Settings) -> Path:
     """ImageNet's VGG-16 up to `layer`, for RGB with ImageNet's mean and spread taken out."""
-    return _cached_graph(f"layer{layer}", lambda: imagenet_vgg(layer, settings))
+    return cached_graph("vgg16", f"layer{layer}", lambda: imagenet_vgg(layer, settings))
 
 
 def file_sha256(path: Path) -> str:
@@ -58,11 +58,11 @@ def _vgg16_descriptor_graph(settings: Settings) -> Path:
         model.projection.load_state_dict(load_file(projection))
         return model.eval()
 
-    return _cached_graph(f"descriptor-{file_sha256(projection)[:16]}", descriptor)
+    return cached_graph("vgg16", f"descriptor-{file_sha256(projection)[:16]}", descriptor)
 
 
-def _cached_graph(name: str, make_model: Callable[[], "nn.Module"]) -> Path:
-    path = cache_dir("graphs") / f"vgg16-v{_GRAPH_VERSION}-{name}.onnx"
+def cached_graph(family: str, name: str, make_model: Callable[[], "nn.Module"]) -> Path:
+    path = cache_dir("graphs") / f"{family}-v{_GRAPH_VERSION}-{name}.onnx"
     with suppress(InputError):  # absent or damaged
         check_whole(path)
         return path
