@@ -58,6 +58,14 @@
     tilt_deg: 0.0
     # Then swings the view toward the left of the image.
     mount_roll_deg: 0.0
+    # Added to a tilt that a gimbal, tf or telemetry.csv gives.
+    tilt_offset_deg: 0.0
+    # How long after its exposure a frame is stamped. Its telemetry is taken from that much earlier.
+    camera_delay_s: 0.0
+
+    # --- The map's own error, from `uav-vloc calibrate`: metres added to every place on it ---
+    map_offset_east_m: 0.0
+    map_offset_north_m: 0.0
 
     # --- The site. Both are unknown unless set. ---
     # The take-off point's height above sea level: ties a height above take-off to the map's terrain.

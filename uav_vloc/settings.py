@@ -23,6 +23,11 @@ class Settings(BaseModel):
     tilt_deg: float = Field(default=0.0, ge=-180, le=180)  # where telemetry gives none
     mount_yaw_deg: float = Field(default=0.0, ge=-360, le=360)
     mount_roll_deg: float = Field(default=0.0, ge=-180, le=180)
+    tilt_offset_deg: float = Field(default=0.0, ge=-180, le=180)  # added where it gives one
+    yaw_offset_deg: float = Field(default=0.0, ge=-360, le=360)  # added to the heading
+    camera_delay_s: float = Field(default=0.0, ge=-1, le=1)  # from the exposure to the stamp
+    map_offset_east_m: float = Field(default=0.0, ge=-1000, le=1000)  # added to the map's places
+    map_offset_north_m: float = Field(default=0.0, ge=-1000, le=1000)
 
     yaw_sigma_deg: float = Field(default=3.0, gt=0, le=180)
     tilt_sigma_deg: float = Field(default=0.5, gt=0, le=20)

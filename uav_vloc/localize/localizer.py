@@ -1,10 +1,12 @@
 """The way of a frame: rectify, embed, propose, verify, align, judge, answer."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from threadpoolctl import ThreadpoolController
 
+from uav_vloc.geometry.geodesy import LocalGrid
 from uav_vloc.geometry.pose import Pose
 from uav_vloc.localize.align import Aligned, align
 from uav_vloc.localize.answer import Match, make_match
@@ -52,9 +54,11 @@ class Localizer:
         """Opens a built map, or a raster by way of the cache."""
         settings = settings or Settings()
         extractor = Extractor.open(settings)
-        return cls(
-            open_map(Path(map_path), extractor, Path(dem) if dem else None), extractor, settings
-        )
+        built = open_map(Path(map_path), extractor, Path(dem) if dem else None)
+        offset_m = (settings.map_offset_east_m, settings.map_offset_north_m)
+        if any(offset_m):
+            built = replace(built, grid=LocalGrid(*built.grid.to_lat_lon_deg(*offset_m)))
+        return cls(built, extractor, settings)
 
     def reset(self) -> None:
         """Forgets earlier frames."""

@@ -45,9 +45,10 @@ class Inbox:
         wait_s: float,
         camera: Camera | None = None,
         mount: Mount | None = None,
+        camera_delay_s: float = 0.0,
     ) -> None:
         """A `mount` takes the place of the gimbal, and is among the sources as `mounting`."""
-        self._mount = mount
+        self._mount, self._camera_delay_s = mount, camera_delay_s
         self._sources = {name: Source() for name in inputs if name not in OPTIONAL}
         self._max_gap_s, self._wait_s, self._camera = max_gap_s, wait_s, camera
         self._history = History(max_gap_s)
@@ -163,12 +164,13 @@ class Inbox:
             # Hold on to this frame: were each new one to replace it, late telemetry would fit none.
             (message, stamp_s, received_s), self._image = self._image, None
             after_jump, self._jumped = self._jumped, False
+            exposed_s = stamp_s - self._camera_delay_s
             self._changed.wait_for(
-                lambda: self._complete(message, stamp_s),
+                lambda: self._complete(message, exposed_s),
                 received_s + self._wait_s - time.monotonic(),
             )
-            telemetry = self._telemetry(message, stamp_s)
-            gnss = self._history.gnss_lat_lon_deg(stamp_s, GNSS_PERIOD_S)
+            telemetry = self._telemetry(message, exposed_s)
+            gnss = self._history.gnss_lat_lon_deg(exposed_s, GNSS_PERIOD_S)
             return Job(message, stamp_s, received_s, self._camera, telemetry, after_jump, gnss)
 
     def _hear(self, name: str, stamp_s: float, *values: float) -> bool:

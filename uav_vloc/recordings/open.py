@@ -64,14 +64,15 @@ def open_recording(
         if first_bgr is None:
             raise InputError(f"{path}: has no readable photo")
         camera = _fitting_camera(beside.get(CAMERA), first_bgr)
-        samples = _row_a_photo(beside.get(TELEMETRY), len(images))
+        samples = _row_a_photo(beside.get(TELEMETRY), len(images), settings)
         timed = any(time_s is not None for time_s, _ in samples)
         truth = Truth(beside[TRUTH], gap_s, len(images), timed) if TRUTH in beside else None
         return Recording(lambda: _photo_frames(images, camera, samples), len(images), truth, files)
 
     clip = video.Video(images[0])
     camera = _fitting_camera(beside.get(CAMERA), clip.first_bgr)
-    log = TelemetryLog(beside[TELEMETRY], gap_s, clip.duration_s) if TELEMETRY in beside else None
+    table = beside.get(TELEMETRY)
+    log = TelemetryLog(table, gap_s, clip.duration_s, settings) if table else None
     truth = Truth(beside[TRUTH], gap_s, None, True) if TRUTH in beside else None
     return Recording(lambda: _video_frames(clip, camera, log), clip.count, truth, files)
 
@@ -131,10 +132,10 @@ def _fitting_camera(path: Path | None, bgr: NDArray) -> Camera | None:
     return camera
 
 
-def _row_a_photo(path: Path | None, count: int) -> list[Sample]:
+def _row_a_photo(path: Path | None, count: int, settings: Settings) -> list[Sample]:
     if path is None:
         return [(None, Telemetry())] * count
-    samples = read_telemetry(path)
+    samples = read_telemetry(path, settings)
     if len(samples) != count:
         raise InputError(
             f"{path}: has {len(samples)} rows for {count} photos; each photo needs one row that "

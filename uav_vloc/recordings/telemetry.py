@@ -11,6 +11,7 @@ from uav_vloc.geometry.heights import Datum
 from uav_vloc.localize.types import Telemetry
 from uav_vloc.recordings.table import read_table
 from uav_vloc.recordings.timeline import Series, Timeline
+from uav_vloc.settings import Settings
 
 # In order of preference.
 HEIGHT_COLUMNS = {
@@ -33,7 +34,8 @@ _SLOWEST_LOG_PERIOD_S = 5.0
 Sample = tuple[float | None, Telemetry]  # with its time, if known
 
 
-def read_telemetry(path: Path) -> list[Sample]:
+def read_telemetry(path: Path, settings: Settings | None = None) -> list[Sample]:
+    """With `settings`, as a frame stamped at each row's time has it."""
     samples = []
     rows = read_table(path, _COLUMNS)
     # One datum for the whole file, so that its heights can be interpolated.
@@ -49,7 +51,25 @@ def read_telemetry(path: Path) -> list[Sample]:
             height_datum=datum,
         )
         samples.append((row.get("time_s"), telemetry))
-    return samples
+    return _corrected(samples, settings) if settings else samples
+
+
+def _corrected(samples: list[Sample], settings: Settings) -> list[Sample]:
+    """Adds the heading's offset, and goes back by the camera's delay."""
+    times_s = [time_s for time_s, _ in samples if time_s is not None]
+    timeline = Timeline(log_gap_s(times_s, settings.max_telemetry_gap_s))
+    for time_s, row in samples:
+        if time_s is not None and settings.camera_delay_s:
+            timeline.add(time_s, row)
+    corrected = []
+    for time_s, row in samples:
+        if time_s is not None and settings.camera_delay_s:
+            row = timeline.at(time_s - settings.camera_delay_s)
+            row = replace(row, stale=False)  # an empty cell is only unknown
+        if row.yaw_deg is not None and settings.yaw_offset_deg:
+            row = replace(row, yaw_deg=(row.yaw_deg + settings.yaw_offset_deg) % 360)
+        corrected.append((time_s, row))
+    return corrected
 
 
 def log_gap_s(times_s: Iterable[float], max_gap_s: float) -> float:
@@ -62,8 +82,15 @@ def log_gap_s(times_s: Iterable[float], max_gap_s: float) -> float:
 class TelemetryLog:
     """Telemetry by a video's time. Missing rows make it stale; empty cells are only unknown."""
 
-    def __init__(self, path: Path, max_gap_s: float, duration_s: float | None) -> None:
-        timed = [(time_s, row) for time_s, row in read_telemetry(path) if time_s is not None]
+    def __init__(
+        self,
+        path: Path,
+        max_gap_s: float,
+        duration_s: float | None,
+        settings: Settings | None = None,
+    ) -> None:
+        samples = read_telemetry(path, settings)
+        timed = [(time_s, row) for time_s, row in samples if time_s is not None]
         if not timed:
             raise InputError(f"{path}: needs time_s, in seconds from the video's first frame")
         timed.sort(key=lambda sample: sample[0])
@@ -76,9 +103,7 @@ class TelemetryLog:
             )
         self._timeline, self._rows = Timeline(gap_s), Series(gap_s)
         for time_s, row in timed:
-            self._timeline.add_attitude(time_s, row.roll_deg, row.pitch_deg, row.yaw_deg)
-            self._timeline.add_tilt(time_s, row.tilt_deg)
-            self._timeline.add_height(time_s, row.height_m, row.height_datum)
+            self._timeline.add(time_s, row)
             self._rows.add(time_s, 0.0)
 
     def at(self, time_s: float) -> Telemetry:

@@ -118,6 +118,11 @@ class Timeline:
         self._datum = Datum.GROUND
         self._all = (self._roll, self._pitch, self._yaw, self._tilt, self._height)
 
+    def add(self, time_s: float, row: Telemetry) -> None:
+        self.add_attitude(time_s, row.roll_deg, row.pitch_deg, row.yaw_deg)
+        self.add_tilt(time_s, row.tilt_deg)
+        self.add_height(time_s, row.height_m, row.height_datum)
+
     def add_attitude(
         self, time_s: float, roll_deg: float | None, pitch_deg: float | None, yaw_deg: float | None
     ) -> None:

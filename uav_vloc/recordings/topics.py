@@ -52,8 +52,6 @@ class TopicSettings(Settings):
     # imu, pose or odometry: that type, on the topic of that name. The orientation is of a
     # forward-left-up body in east-north-up. autopilot: from the autopilot's link. none: unknown.
     attitude_source: Literal["auto", "imu", "pose", "odometry", "autopilot", "none"] = "auto"
-    # Added to the source's heading to make it true: for a magnetic one, the declination.
-    yaw_offset_deg: float = Field(default=0.0, ge=-360, le=360)
     # What the topic `height` carries. auto: whichever of these types its publisher sends. range
     # (Range, vertical), slant_range (Range, along the body's down axis), float64, navsatfix, pose
     # or odometry (their z). autopilot: from the autopilot's link. none: unknown.

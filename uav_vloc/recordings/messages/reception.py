@@ -32,6 +32,7 @@ class Reception:
             settings.telemetry_wait_s,
             read_camera(Path(settings.camera_file).expanduser()) if settings.camera_file else None,
             None if settings.mounting_source == "parameters" else mount,
+            settings.camera_delay_s,
         )
 
     def hear(self, name: str, message: Any, now_s: float) -> None:
