@@ -1,0 +1,84 @@
+"""`uav-vloc survey`."""
+
+import math
+import shlex
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import click
+
+from uav_vloc.cli.common import PATH, say
+from uav_vloc.errors import InputError
+from uav_vloc.survey.extra import require
+from uav_vloc.survey.options import FEATURES, PAIRS, Options
+
+
+def with_effort(command: Callable[..., None]) -> Callable[..., None]:
+    """Adds the options that a survey shares with its bench."""
+    for flag, name, limits, text in (
+        ("--threads", "threads", (0, 256), "0: one a core, four at most."),
+        ("--neighbours", "neighbours", (1, 200), "Photos to match each with."),
+        ("--keypoints", "keypoints", (100, 30_000), "In each photo, at most."),
+        ("--side", "side_px", (200, 4000), "Pixels that photos are shrunk to for features."),
+    ):
+        kind, default = click.IntRange(*limits), 0 if name == "threads" else getattr(Options, name)
+        command = click.option(flag, name, type=kind, default=default, help=text)(command)
+    return command
+
+
+def survey_options(threads: int, **values: Any) -> Options:
+    """Also checks for pycolmap, and holds this process to its threads."""
+    require("pycolmap")
+    if any(isinstance(value, float) and math.isnan(value) for value in values.values()):
+        raise InputError("nan: is not a number of metres")  # click's ranges let it through
+    from uav_vloc.nets.runner import limit_threads, thread_count
+    from uav_vloc.settings import Settings
+
+    settings = Settings(threads=threads)
+    limit_threads(settings)
+    return Options(threads=thread_count(settings), **values)
+
+
+@click.command(context_settings={"show_default": True})
+@click.argument("photos", type=PATH)
+@click.option("--out", required=True, type=PATH, metavar="DIR", help="The folder to write in.")
+@click.option("--features", default=Options.features, type=click.Choice(FEATURES))
+@click.option("--weights", type=PATH, metavar="FILE", help="For hardnet or keynet.")
+@click.option("--pairs", default=Options.pairs, type=click.Choice(PAIRS))
+@click.option(
+    "--resolution",
+    "resolution_m",
+    type=click.FloatRange(0.01, 10),
+    metavar="METRES",
+    help="The orthophoto's pixel. Default: the photos' own, but no finer than 0.1.",
+)
+@click.option(
+    "--takeoff-amsl",
+    "takeoff_amsl_m",
+    type=click.FloatRange(-500, 9000),
+    metavar="METRES",
+    help="The take-off's height above sea level, to use in place of GNSS altitude.",
+)
+@with_effort
+def survey(photos: Path, out: Path, **values: Any) -> None:
+    """Make an orthophoto and a height model from overlapping photos with GNSS positions.
+
+    Run it again with the same DIR to resume.
+    """
+    options = survey_options(**values)
+    from uav_vloc.survey.run import HEIGHTS, ORTHO, run_survey
+
+    report = run_survey(photos, out, options, say)
+    for name, reason in report["left_out"].items():
+        say(f"left out {name}: {reason}")
+    say(
+        "{registered} of {images} photos placed, {gnss_rms_m:.1f} m RMS from their GNSS; "
+        "{points:,} points, reprojection error {reprojection_px:.2f} px".format(**report)
+    )
+    if report["parts"] > 1:
+        say(f"they form {report['parts']} groups, each placed alone: check where these meet")
+    say(f"{out / ORTHO}: {report['area_m2'] / 1e4:,.1f} ha at {report['resolution_m']:g} m a pixel")
+    say(f"{out / HEIGHTS}: heights {report['heights']}")
+    ortho, heights = (shlex.quote(str(out / name)) for name in (ORTHO, HEIGHTS))
+    say(f"next: uav-vloc map build {ortho} --dem {heights} --out site.map")

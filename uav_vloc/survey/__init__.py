@@ -1,0 +1,1 @@
+"""Photos with GNSS to an orthophoto and a height model."""
