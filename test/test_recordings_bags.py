@@ -251,8 +251,8 @@ def test_two_cameras_are_listed_and_the_user_chooses():
 
 
 def test_settings_for_bags_are_refused_for_a_flight_folder(flight):
-    with pytest.raises(InputError, match="is no bag, so yaw_offset_deg cannot apply"):
-        open_recording(flight, BagSettings(yaw_offset_deg=5, tilt_deg=3))
+    with pytest.raises(InputError, match="is no bag, so telemetry_wait_s cannot apply"):
+        open_recording(flight, BagSettings(telemetry_wait_s=1, tilt_deg=3))
 
 
 @pytest.mark.parametrize("storage", ["SQLITE3", "MCAP"])

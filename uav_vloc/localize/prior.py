@@ -81,7 +81,9 @@ def make_prior(frame: Frame, settings: Settings, terrain: Terrain | None) -> Pri
         level_known=level_known,
         measured_agl_m=height_m if low_m == high_m else None,
         mounting=frames.frd_from_optical(
-            settings.tilt_deg if told.tilt_deg is None else told.tilt_deg + settings.tilt_offset_deg,
+            settings.tilt_deg
+            if told.tilt_deg is None
+            else told.tilt_deg + settings.tilt_offset_deg,
             settings.mount_yaw_deg if told.mount_yaw_deg is None else told.mount_yaw_deg,
             settings.mount_roll_deg if told.mount_roll_deg is None else told.mount_roll_deg,
         ),
