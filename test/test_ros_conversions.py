@@ -15,6 +15,7 @@ if not os.environ.get("CI"):
 import ros_messages as make
 from geometry_msgs.msg import PoseStamped, Quaternion
 from nav_msgs.msg import Odometry
+from rclpy.serialization import serialize_message
 from sensor_msgs.msg import CompressedImage, Image, Imu, NavSatFix, NavSatStatus, Range
 from std_msgs.msg import Float64
 
@@ -26,6 +27,7 @@ from uav_vloc.geometry.heights import Datums
 from uav_vloc.localize.types import Fix, Refusal, Telemetry
 from uav_vloc.recordings.messages import sensors
 from uav_vloc.ros import answers, images
+from uav_vloc.ros.take_image import image_from_cdr
 
 ROOT_HALF, SIN_15, COS_15 = 0.70710678, 0.25881905, 0.96592583
 # Roll, pitch, yaw, and ROS's x, y, z, w. At no rotation the nose is east and the left wing north.
@@ -239,3 +241,17 @@ def test_any_image_gives_pixels_or_a_reason(encoding, height, width, step, spare
             assert images.bgr_from(message).shape == (height, width, 3)
         except InputError as error:
             assert "\n" not in str(error)
+
+
+@given(st.text("aé/", max_size=9), st.text("bgr8", max_size=9), st.binary(max_size=9))
+def test_an_image_is_read_as_ros_wrote_it_and_survives_being_cut(frame_id, name, data):
+    header = make.header(-3.25)
+    header.frame_id = frame_id
+    raw = Image(header=header, height=2, width=3, encoding=name, is_bigendian=1, step=7, data=data)
+    for sent in (raw, CompressedImage(header=header, format=name, data=data)):
+        cdr, kind = memoryview(serialize_message(sent)), type(sent).__name__
+        read = image_from_cdr(cdr, kind)
+        assert list(read) == [getattr(sent, field) for field in sent.get_fields_and_field_types()]
+        for size in range(len(cdr)):
+            cut = image_from_cdr(cdr[:size], kind)
+            assert cut is None or (cut[:-1] == read[:-1] and data.startswith(cut.data))

@@ -12,6 +12,8 @@ from rclpy.impl.implementation_singleton import rclpy_implementation
 from rclpy.node import Node
 from rclpy.subscription import Subscription
 
+from uav_vloc.ros.take_image import LAYOUTS, take_image
+
 
 def spin_once(executor: Executor, node: Node, timeout_s: float) -> None:
     """The node needs a timer, since QoS events are seen only when the executor has a turn."""
@@ -41,7 +43,13 @@ def spin_once(executor: Executor, node: Node, timeout_s: float) -> None:
 
 def _empty(subscription: Subscription) -> None:
     for _ in range(max(subscription.qos_profile.depth, 1)):  # or a flood would hold the loop
-        taken = subscription.handle.take_message(subscription.msg_type, subscription.raw)
-        if taken is None:
+        if (message := _take(subscription)) is None:
             return
-        subscription.callback(taken[0])
+        subscription.callback(message)
+
+
+def _take(subscription: Subscription) -> Any:
+    if subscription.msg_type.__name__ in LAYOUTS:
+        return take_image(subscription)
+    taken = subscription.handle.take_message(subscription.msg_type, subscription.raw)
+    return taken and taken[0]
