@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import yaml
+from numpy.typing import NDArray
 
 from uav_vloc.errors import InputError
 from uav_vloc.files import read_yaml_mapping, replacing
@@ -47,6 +48,20 @@ def read_camera(path: Path) -> Camera:
         raise InputError(f"{path}: {error}") from None
     if camera is None:
         raise InputError(f"{path}: the focal length is 0: this camera was never calibrated")
+    return camera
+
+
+def fitting_camera(path: Path | None, bgr: NDArray) -> Camera | None:
+    """The calibration in a file, if one is named. It must be for frames of this size."""
+    if path is None:
+        return None
+    camera = read_camera(path)
+    height_px, width_px = bgr.shape[:2]
+    if (camera.width_px, camera.height_px) != (width_px, height_px):
+        raise InputError(
+            f"{path}: is a calibration for {camera.width_px} x {camera.height_px} images, "
+            f"but the frames are {width_px} x {height_px}"
+        )
     return camera
 
 

@@ -67,7 +67,8 @@ def read_photo_tags(path: Path) -> PhotoTags:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
             with Image.open(path) as image:
-                size_px, packet, top = image.size, image.info.get("xmp"), image.getexif()
+                size_px, packet = image.size, image.info.get("xmp")
+                top = Image.Image.getexif(image)  # a PNG's own method decodes it
                 tags: _Tags = {**top, **top.get_ifd(IFD.Exif)}
                 gps = dict(top.get_ifd(IFD.GPSInfo))
     except Exception:  # Pillow's parsers raise whatever a damaged file leads them to

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 
 from uav_vloc.geometry.camera import Camera
 
@@ -19,6 +20,19 @@ def focal_from_35mm_px(size_px: Size, focal_35mm: float) -> float:
         / _FILM_DIAGONAL_MM
         * max(size_px)
         * math.hypot(1, shape if shape > 0.65 else 0.75)
+    )
+
+
+def shrunk_camera(camera: Camera, shrink: int) -> Camera:
+    """For pixels that each cover `shrink` by `shrink` of this camera's, from the top left."""
+    return replace(
+        camera,
+        width_px=math.ceil(camera.width_px / shrink),
+        height_px=math.ceil(camera.height_px / shrink),
+        fx_px=camera.fx_px / shrink,
+        fy_px=camera.fy_px / shrink,
+        cx_px=(camera.cx_px + 0.5) / shrink - 0.5,
+        cy_px=(camera.cy_px + 0.5) / shrink - 0.5,
     )
 
 

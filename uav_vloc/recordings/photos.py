@@ -10,6 +10,12 @@ from numpy.typing import NDArray
 from uav_vloc.recordings.quiet import quiet_decoders
 
 SUFFIXES = {".jpg", ".jpeg", ".png", ".tif", ".tiff", ".bmp", ".webp", ".pgm", ".ppm", ".jp2"}
+_SHRUNK = {
+    1: cv2.IMREAD_COLOR,
+    2: cv2.IMREAD_REDUCED_COLOR_2,
+    4: cv2.IMREAD_REDUCED_COLOR_4,
+    8: cv2.IMREAD_REDUCED_COLOR_8,
+}
 
 
 def list_photos(folder: Path, map_path: Path | None = None) -> list[Path]:
@@ -24,12 +30,19 @@ def list_photos(folder: Path, map_path: Path | None = None) -> list[Path]:
     return sorted(photos, key=_natural_order)
 
 
-def read_photo(path: Path, *, upright: bool = False) -> NDArray[np.uint8] | None:
+def cheap_shrink(path: Path, longest_px: int, enough_px: int) -> int:
+    """What `read_photo` may shrink by. Only a JPEG decodes faster for it; its sides round up."""
+    if path.suffix.lower() not in (".jpg", ".jpeg"):
+        return 1
+    return max(each for each in _SHRUNK if each == 1 or longest_px >= each * enough_px)
+
+
+def read_photo(path: Path, *, upright: bool = False, shrink: int = 1) -> NDArray[np.uint8] | None:
     """(H, W, 3) BGR, or None if the file is unreadable or cut off.
 
     Calibration and mounting describe the sensor, so EXIF's rotation applies only if `upright`.
     """
-    flags = cv2.IMREAD_COLOR | cv2.IMREAD_ANYDEPTH
+    flags = _SHRUNK[shrink] | cv2.IMREAD_ANYDEPTH
     if not upright:
         flags |= cv2.IMREAD_IGNORE_ORIENTATION
     try:

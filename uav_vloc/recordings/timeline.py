@@ -30,6 +30,10 @@ class Samples(Generic[_Value]):
         self._values: list[_Value] = []
         self._last_added_s = 0.0
 
+    def load(self, times_s: Any, values: Any) -> None:
+        """Takes arrays in order of time as they are. Nothing can be added afterwards."""
+        self._times_s, self._values = times_s, values
+
     def __len__(self) -> int:
         return len(self._times_s)
 
@@ -79,7 +83,7 @@ class Samples(Generic[_Value]):
         return self._between(self._values[end - 1], self._values[end], share)
 
     def newest_s(self) -> float:
-        return self._times_s[-1] if self._times_s else -math.inf
+        return self._times_s[-1] if len(self) else -math.inf
 
 
 class Series(Samples[float]):

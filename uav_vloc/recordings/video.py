@@ -28,13 +28,13 @@ class Video:
         if first_bgr is None:
             raise InputError(f"{path}: has no readable frame: it is cut off, or no video or photo")
         self.first_bgr = first_bgr
-        self._period_s = 1 / rate_hz if rate_hz > 0 else 1 / 30
+        self.period_s = 1 / rate_hz if rate_hz > 0 else 1 / 30
         self.count = int(count) if 0 < count < 2**31 else None  # as the header has it
-        self.duration_s = self.count * self._period_s if self.count else None
+        self.duration_s = self.count * self.period_s if self.count else None
 
     def __iter__(self) -> Iterator[tuple[NDArray | None, float]]:
         """Pixels, or None for a damaged frame, and seconds from the first frame."""
-        index, time_s = 0, -self._period_s
+        index, time_s = 0, -self.period_s
         with self._capture() as capture:
             while True:
                 bgr, damaged = _next_readable(capture)
@@ -42,18 +42,18 @@ class Video:
                     break
                 for _ in range(damaged):
                     _log.warning("%s: frame %d is damaged", self.path, index)
-                    index, time_s = index + 1, time_s + self._period_s
+                    index, time_s = index + 1, time_s + self.period_s
                     yield None, time_s
                 stamp_s = capture.get(cv2.CAP_PROP_POS_MSEC) / 1000
                 # Raw streams carry no stamps.
-                index, time_s = index + 1, stamp_s if stamp_s > time_s else time_s + self._period_s
+                index, time_s = index + 1, stamp_s if stamp_s > time_s else time_s + self.period_s
                 yield bgr, time_s
-        reached = max(index, round(time_s / self._period_s) + 1)
+        reached = max(index, round(time_s / self.period_s) + 1)
         if self.count and reached < self.count - _COUNT_SLACK_FRAMES:
             _log.warning(
                 "%s: is cut off or damaged: %d of its %d frames found", self.path, index, self.count
             )
-            yield None, time_s + self._period_s
+            yield None, time_s + self.period_s
 
     @contextmanager
     def _capture(self) -> Iterator[cv2.VideoCapture]:
