@@ -2,7 +2,7 @@
 
 import os
 import secrets
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -33,6 +33,18 @@ def draft_for(path: Path) -> Path:
     except OSError as error:
         raise InputError(f"{path}: cannot be written: {error.strerror}") from error
     return draft
+
+
+def check_target(target: Path, suffixes: Sequence[str], inputs: Iterable[Path | None]) -> None:
+    """Refuses, before any work, a file that could not be written or that is to be read."""
+    if suffixes and target.suffix.lower() not in suffixes:
+        raise InputError(f"{target}: name a {' or '.join(suffixes)} file to write")
+    for path in filter(None, inputs):
+        if target.resolve() == path.resolve() or (
+            target.exists() and path.exists() and target.samefile(path)
+        ):
+            raise InputError(f"{target}: is one of the inputs; name another file to write")
+    draft_for(target).unlink()
 
 
 @contextmanager

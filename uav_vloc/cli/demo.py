@@ -24,16 +24,29 @@ def demo(out: Path, bag: bool, settings: "Settings") -> None:
     """Fly over a synthetic world, locate the flight on another year's map, and follow a car."""
     from uav_vloc.recordings.demo import MAP, demo_bag, demo_chase, demo_flight
     from uav_vloc.recordings.flight import MARK
+    from uav_vloc.report.write import write_report
     from uav_vloc.track.boxes import Box
 
     flight, track, picture = out / "flight", out / "track.csv", out / "track.png"
-    chase, target = out / "chase", out / "target.csv"
-    for result, source in ((track, flight), (picture, flight), (target, chase)):
+    chase, target, page = out / "chase", out / "target.csv", out / "report.html"
+    for result, source in ((track, flight), (picture, flight), (page, flight), (target, chase)):
         if result.exists() and not (source / MARK).exists():
             raise InputError(f"{result}: is not an earlier demo's; name another folder with --out")
     say("This world is synthetic: its figures say nothing of accuracy over real ground.")
     if bag:
         demo_bag(out / "bag", _FRAMES)
     demo_flight(flight, _FRAMES)
-    locate(out / "bag" if bag else flight, flight / MAP, track, settings, picture=picture)
+    recording = out / "bag" if bag else flight
+    locate(recording, flight / MAP, track, settings, picture=picture)
     follow(chase, Box(*demo_chase(chase)), target, settings, map_path=flight / MAP)
+    write_report(
+        track,
+        page,
+        map_path=flight / MAP,
+        recording=recording,
+        target=target,
+        target_recording=chase,
+        title="Demo flight over a synthetic world",
+        settings=settings,
+    )
+    say(f"{page}: open it in a browser")

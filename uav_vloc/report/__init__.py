@@ -1,1 +1,1 @@
-"""Pictures and scores of what the localiser answered."""
+"""Scores, pictures and the HTML report of what the localiser and the tracker answered."""

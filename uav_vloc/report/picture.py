@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from uav_vloc.files import replacing
 from uav_vloc.localize.types import Fix, Refusal
 from uav_vloc.maps.built import BuiltMap
+from uav_vloc.report.ground import extent_m, north_up, square_about
 from uav_vloc.report.score import ELLIPSE_95, Row
 
 _TRACK_PX, _MATCH_PX = 1200, 480
@@ -23,21 +24,11 @@ class _Canvas:
     def __init__(self, built: BuiltMap, east_north_m: NDArray, side_px: int) -> None:
         finest = built.levels[0]
         if not len(east_north_m):
-            east_north_m = finest.pixels.to_east_north_m([(0, 0), finest.bgra.shape[1::-1]])
+            east_north_m = extent_m(built)
         side_m = max(1.3 * np.ptp(east_north_m, axis=0).max(), 150 * finest.pixels.pixel_m)
         middle_m = (east_north_m.min(0) + east_north_m.max(0)) / 2
-        fine_enough = [lv for lv in built.levels if lv.pixels.pixel_m <= side_m / side_px]
-        level = fine_enough[-1] if fine_enough else finest
-        zoom = side_m / side_px / level.pixels.pixel_m
-        corner_px = level.pixels.to_pixels(middle_m) + 0.5 - zoom * side_px / 2
-        self._pixels = level.pixels.shifted(*corner_px).coarser(zoom)
-        to_level = np.column_stack([np.eye(2) * zoom, corner_px + (zoom - 1) / 2])
-        left, top = np.clip(corner_px, 0, np.subtract(level.bgra.shape[1::-1], 1)).astype(int)
-        reach = int(zoom * side_px) + 2
-        to_level[:, 2] -= (left, top)
-        part = level.bgra[top : top + reach, left : left + reach, :3]
-        flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-        self.bgr = cv2.warpAffine(part, to_level, (side_px, side_px), flags=flags)
+        self._pixels = square_about(middle_m, side_m, side_px)
+        self.bgr = north_up(built, self._pixels, (side_px, side_px))
 
     def line(self, east_north_m: NDArray, bgr: tuple[int, int, int], *, closed: bool) -> None:
         xy = np.clip(self._pixels.to_pixels(east_north_m), -1e6, 1e6) * 2**_SHIFT

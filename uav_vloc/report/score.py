@@ -35,6 +35,12 @@ class Row(Generic[_Found]):
         return offset_east_north_m(self.truth_lat_lon_deg, found)
 
 
+def within_ellipse(errors_m: NDArray, covariances_m2: NDArray) -> NDArray:
+    """Whether errors (..., 2) lie in the 95% ellipses of their covariances (..., 2, 2)."""
+    (east, north), ((ee, en), (_, nn)) = errors_m.T, covariances_m2.T
+    return nn * east**2 - 2 * en * east * north + ee * north**2 <= ELLIPSE_95 * (ee * nn - en**2)
+
+
 def with_truth(recording: Recording) -> Iterator[tuple[Frame, tuple[float, float] | None]]:
     for index, frame in enumerate(recording.frames()):
         yield frame, recording.truth.lat_lon_deg(index, frame.time_s) if recording.truth else None
@@ -77,7 +83,7 @@ class Score:
             false_fixes += int(errors_m[-1] > FALSE_FIX_M and not row.coasting)
             if isinstance(row.answer, Fix):
                 covariance_m2 = row.answer.covariance_enu_m2[:2, :2]
-                in_ellipse.append(error_m @ np.linalg.solve(covariance_m2, error_m) <= ELLIPSE_95)
+                in_ellipse.append(within_ellipse(error_m, covariance_m2))
                 variances_m2.append(covariance_m2.trace())
         return cls(
             len(rows),

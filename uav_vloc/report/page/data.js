@@ -1,0 +1,68 @@
+// The data that document.py packed, and what the map and the charts share.
+
+const byId = (id) => document.getElementById(id);
+const report = JSON.parse(byId("data").textContent);
+const [GOOD, COAST, LOST] = [0, 1, 2];
+const colour = (name) => getComputedStyle(document.documentElement).getPropertyValue(`--${name}`);
+const STATE_COLOURS = ["good", "coast", "lost"].map(colour);
+const PLOT_CONFIG = { displayModeBar: false, showTips: false, doubleClick: false };
+
+function unpack([type, text]) {
+  const letters = atob(text);
+  const bytes = new Uint8Array(letters.length);
+  for (let i = 0; i < bytes.length; i++) bytes[i] = letters.charCodeAt(i);
+  return new { f8: Float64Array, f4: Float32Array, u1: Uint8Array }[type](bytes.buffer);
+}
+
+// A column with no value at all is absent.
+for (const series of report.series) {
+  for (const [name, packed] of Object.entries(series.columns)) series[name] = unpack(packed);
+  const { ee, en, nn } = series;
+  if (ee && en && nn) {
+    series.sigma_m = ee.map((_, i) =>
+      Math.sqrt((ee[i] + nn[i]) / 2 + Math.hypot((ee[i] - nn[i]) / 2, en[i])),
+    );
+  }
+  series.length = series.state.length;
+  const steps = series.x.subarray(1).map((x, i) => x - series.x[i]);
+  series.step = steps.sort()[steps.length >> 1] || 1; // the usual one
+  series.timed = series.startS !== null;
+}
+
+/** The index of the value nearest to `wanted`, of values that never fall. */
+function nearest(values, wanted) {
+  let [low, high] = [0, values.length - 1];
+  while (high - low > 1) {
+    const middle = (low + high) >> 1;
+    if (values[middle] < wanted) low = middle;
+    else high = middle;
+  }
+  return wanted - values[low] <= values[high] - wanted ? low : high;
+}
+
+/** Strings among `children` become text, never markup. */
+function element(tag, properties, ...children) {
+  const made = Object.assign(document.createElement(tag), properties);
+  made.append(...children);
+  return made;
+}
+
+function showKey(list, entries) {
+  const swatch = (fill) => element("i", { style: `background: ${fill}` });
+  list.replaceChildren(...entries.map(([name, fill]) => element("li", {}, swatch(fill), name)));
+}
+
+/** Calls `act(x, y)`, in the plot's pixels, for a click or a tap that is no drag.
+ *
+ * Plotly's own clicks find only the points that are drawn, and those are thinned.
+ */
+function onTap(plot, act) {
+  plot.addEventListener("pointerdown", (down) => {
+    const released = (up) => {
+      if (down.button || Math.hypot(up.clientX - down.clientX, up.clientY - down.clientY) > 6) return;
+      const box = plot.getBoundingClientRect();
+      setTimeout(act, 0, up.clientX - box.left, up.clientY - box.top);
+    };
+    addEventListener("pointerup", released, { once: true });
+  });
+}
