@@ -10,6 +10,10 @@ from uav_vloc.cli.common import PATH, say, with_settings
 if TYPE_CHECKING:
     from uav_vloc.settings import Settings
 
+crs_option = click.option(
+    "--crs", metavar="EPSG:CODE", help="For rasters that name no coordinate system."
+)
+
 
 @click.group("map")
 def map_group() -> None:
@@ -26,7 +30,7 @@ def map_group() -> None:
     metavar="METRES",
     help="The finest pixel. Default: the rasters' own, but no finer than 0.2.",
 )
-@click.option("--crs", metavar="EPSG:CODE", help="For rasters that name no coordinate system.")
+@crs_option
 @with_settings
 def build(
     rasters: tuple[Path, ...],
@@ -39,10 +43,12 @@ def build(
     """Build one map file from georeferenced rasters."""
     from uav_vloc.maps.build import build_map
     from uav_vloc.maps.mapfile import read_map
+    from uav_vloc.maps.work import core_count
     from uav_vloc.nets.extractor import Extractor
 
-    extractor = Extractor.open(settings)
-    build_map(rasters, out, extractor, dem, resolution, crs)
+    threads = settings.threads or core_count()
+    extractor = Extractor.open(settings.model_copy(update={"threads": threads}))
+    build_map(rasters, out, extractor, dem, resolution, crs, threads)
     built = read_map(out)
     pixel_m = built.levels[0].pixels.pixel_m
     height, width = built.levels[0].bgra.shape[:2]

@@ -6,6 +6,7 @@ from pathlib import Path
 import click
 
 from uav_vloc.cli.common import PATH, say
+from uav_vloc.cli.map import crs_option
 
 
 @click.group()
@@ -26,7 +27,7 @@ def sim() -> None:
     metavar="METRES",
     help="A pixel of the ground. Default: the rasters' own, but no finer than 0.2.",
 )
-@click.option("--crs", metavar="EPSG:CODE", help="For rasters that name no coordinate system.")
+@crs_option
 def world(
     rasters: tuple[Path, ...],
     out: Path,

@@ -1,23 +1,23 @@
 """Rasters in, one map file out."""
 
-import math
-import tempfile
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
-from tqdm import tqdm
 
 from uav_vloc.errors import InputError
 from uav_vloc.geometry.geodesy import LocalGrid
+from uav_vloc.maps.built import LEVEL_STEP
 from uav_vloc.maps.dataset import source_files
 from uav_vloc.maps.dem import Dem
 from uav_vloc.maps.describe import WINDOW_PX, channel_count, describe
 from uav_vloc.maps.disk import DiskArray, windows
+from uav_vloc.maps.draft import Draft, drafting
 from uav_vloc.maps.imagery import Tile, shrink, warp_tiles
-from uav_vloc.maps.mapfile import Arrays, Header, Plane, is_map_file, reading_map, writing_map
+from uav_vloc.maps.mapfile import Header, Plane, is_map_file, reading_map
 from uav_vloc.maps.plan import Source, name_of, plan_levels
+from uav_vloc.maps.work import Work
 from uav_vloc.nets.extractor import Extractor
 
 
@@ -28,29 +28,32 @@ def build_map(
     dem: Path | None = None,
     resolution_m: float | None = None,
     crs: str | None = None,
+    threads: int = 0,
 ) -> None:
-    """Writes the map to `out`, whole or not at all. `crs` is for rasters that declare none."""
+    """Writes the map to `out`, whole or not at all. `crs` is for rasters that declare none.
+
+    No `threads` is one a core. An interrupted build goes on from where it was.
+    """
     if not rasters:
         raise InputError(f"{out}: no rasters to build it from")
     sources = [Source.open(path, crs) for path in rasters]
-    _check_target(out, [*rasters, dem] if dem else rasters)
+    paths = [*rasters, dem] if dem else rasters
+    files = [file for path in paths for file in source_files(path)]
+    _check_target(out, paths, files)
     grid, levels = plan_levels(sources, resolution_m)
     heights = Dem.read(dem, grid, levels[0], crs) if dem else None
     header = _header(grid, levels, _terrain_plane(heights), extractor)
     tiles = [Tile.of(source, grid, levels[0].pixels.pixel_m) for source in sources]
-    with writing_map(out, header, sum(tile.scratch_bytes for tile in tiles)) as arrays:
-        with (
-            # Beside the map, since /tmp is often in memory.
-            tempfile.TemporaryFile(dir=out.resolve().parent) as scratch,
-            _progress("imagery", [*(s.place.shape for s in sources), *_shapes(levels)]) as bar,
-        ):
-            warp_tiles(tiles, scratch, levels[0].pixels, arrays.bgra[0], bar.update)
-            for (finer, bgra), (level, target) in pairwise(zip(levels, arrays.bgra, strict=True)):
-                shrink(bgra, finer.pixels, level.pixels, target, bar.update)
+    with drafting(out, header, files, threads, sum(tile.scratch_bytes for tile in tiles)) as draft:
+        arrays, work = draft.arrays, draft.work
+        with work.stage("imagery", [*(s.place.shape for s in sources), *_shapes(levels)]):
+            warp_tiles(tiles, draft.scratch, levels[0].pixels, arrays.bgra[0], work)
+            for finer, coarser in pairwise(arrays.bgra):
+                shrink(finer, LEVEL_STEP, coarser, work)
         parts = windows(levels[0].shape, WINDOW_PX)
         if not any(arrays.bgra[0].read(*part).any() for part in parts):
             raise InputError(f"{name_of(sources)}: holds no imagery: all is nodata, black or white")
-        _finish(levels, arrays, heights, extractor)
+        _finish(levels, draft, heights, extractor)
 
 
 def rebuild_map(built: Path, out: Path, extractor: Extractor, dem: Path | None = None) -> None:
@@ -58,18 +61,19 @@ def rebuild_map(built: Path, out: Path, extractor: Extractor, dem: Path | None =
     with reading_map(built) as (old, stored):
         heights = Dem.read(dem, old.grid, old.levels[0]) if dem else None
         header = _header(old.grid, old.levels, _terrain_plane(heights) or old.terrain, extractor)
-        with writing_map(out, header) as arrays:
-            for source, target in zip(stored.bgra, arrays.bgra, strict=True):
-                _copy(source, target)
-            if stored.terrain and arrays.terrain and not heights:
-                _copy(stored.terrain, arrays.terrain)
-            _finish(old.levels, arrays, heights, extractor)
+        with drafting(out, header, [built], threads=0) as draft:
+            with draft.work.stage("imagery", _shapes(old.levels)):
+                for source, target in zip(stored.bgra, draft.arrays.bgra, strict=True):
+                    _copy(source, target, draft.work)
+            if stored.terrain and draft.arrays.terrain and not heights:
+                draft.arrays.terrain.write(0, 0, stored.terrain.mapped())
+            _finish(old.levels, draft, heights, extractor)
 
 
-def _check_target(out: Path, inputs: Sequence[Path]) -> None:
+def _check_target(out: Path, inputs: Sequence[Path], files: Sequence[Path]) -> None:
     if not out.is_file():
         return
-    if any(out.samefile(file) for path in inputs for file in source_files(path)):
+    if any(map(out.samefile, files)):
         raise InputError(f"{out}: is one of the inputs; name another file to write")
     # `--out tiles/*.tif` makes the first tile the target, and no longer an input.
     if out.suffix.lower() in {path.suffix.lower() for path in inputs} and not is_map_file(out):
@@ -95,27 +99,23 @@ def _terrain_plane(dem: Dem | None) -> Plane | None:
     return Plane(pixels=dem.terrain.pixels, shape=(rows, columns))
 
 
-def _finish(levels: list[Plane], arrays: Arrays, dem: Dem | None, extractor: Extractor) -> None:
+def _finish(levels: list[Plane], draft: Draft, dem: Dem | None, extractor: Extractor) -> None:
     """Adds terrain and descriptors to the imagery."""
+    arrays = draft.arrays
     if dem and arrays.terrain:
         index = next(i for i, level in enumerate(levels) if max(level.shape) <= WINDOW_PX)
         imaged = np.argwhere(arrays.bgra[index].read(slice(None), slice(None))[..., 3])
         dem.check_covers(levels[index].pixels.to_east_north_m(imaged[:, ::-1]))
         arrays.terrain.write(0, 0, dem.terrain.amsl_m)
-    with _progress("descriptors", _shapes(levels)) as bar:
+    with draft.work.stage("descriptors", _shapes(levels)):
         for bgra, descriptors in zip(arrays.bgra, arrays.descriptors, strict=True):
-            describe(bgra, descriptors, extractor, bar.update)
+            describe(bgra, descriptors, extractor, draft.work)
 
 
-def _copy(source: DiskArray, target: DiskArray) -> None:
-    for rows, columns in windows(source.shape, WINDOW_PX):
-        target.write(rows.start, columns.start, source.read(rows, columns))
+def _copy(source: DiskArray, target: DiskArray, work: Work) -> None:
+    for rows, columns in work.pending(windows(source.shape, WINDOW_PX)):
+        work.submit(target.write, rows.start, columns.start, source.read(rows, columns))
 
 
 def _shapes(levels: list[Plane]) -> list[tuple[int, int]]:
     return [level.shape for level in levels]
-
-
-def _progress(stage: str, shapes: Iterable[tuple[int, int]]) -> tqdm:
-    total = sum(map(math.prod, shapes))
-    return tqdm(desc=stage, total=total, unit="px", unit_scale=True, leave=False, disable=None)

@@ -15,6 +15,7 @@ from uav_vloc.files import cache_dir
 from uav_vloc.maps.build import build_map, rebuild_map
 from uav_vloc.maps.built import BuiltMap
 from uav_vloc.maps.dataset import source_files
+from uav_vloc.maps.draft import unfinished_folder
 from uav_vloc.maps.mapfile import FORMAT_VERSION, is_map_file, read_map
 from uav_vloc.nets.extractor import Extractor
 
@@ -70,8 +71,11 @@ def _cached(path: Path, dem: Path | None, key: str, build: Callable[[Path], None
                 return read_map(entry)
             except InputError:
                 _log.warning("%s: its cached map is damaged; building it again", path)
-        for superseded in set(folder.iterdir()) - {lock}:
-            superseded.unlink()
+        for superseded in set(folder.iterdir()) - {lock, folder / unfinished_folder(entry).name}:
+            if superseded.is_dir() and not superseded.is_symlink():
+                shutil.rmtree(superseded)
+            else:
+                superseded.unlink()
         link.symlink_to(path.resolve())
         for other in folder.parent.iterdir():
             if (other / link.name).is_symlink() and not os.access(other / link.name, os.F_OK):

@@ -3,8 +3,8 @@
 import numpy as np
 
 from uav_vloc.maps.disk import DiskArray, windows
-from uav_vloc.maps.imagery import Advance
 from uav_vloc.maps.plan import MIN_SIDE_PX
+from uav_vloc.maps.work import Work
 from uav_vloc.nets.extractor import REACH_PX, Extractor
 from uav_vloc.nets.layers import CELL_PX
 
@@ -16,19 +16,31 @@ def channel_count(extractor: Extractor) -> int:
     return extractor.embed(np.zeros((*shape, 3), np.uint8), np.ones(shape, bool)).shape[-1]
 
 
-def describe(bgra: DiskArray, out: DiskArray, extractor: Extractor, advance: Advance) -> None:
+def describe(bgra: DiskArray, out: DiskArray, extractor: Extractor, work: Work) -> None:
     """Gives what one pass over the whole level would: each window has all that its cells feel."""
-    side_px = WINDOW_PX if max(bgra.shape) <= WINDOW_PX else WINDOW_PX - 2 * REACH_PX
-    for rows, columns in windows(bgra.shape, side_px):
+    reach_px = _reach_px(extractor) if max(bgra.shape) > WINDOW_PX else 0
+
+    def job(rows: slice, columns: slice) -> None:
         height, width = rows.stop - rows.start, columns.stop - columns.start
-        top, left = min(rows.start, REACH_PX), min(columns.start, REACH_PX)
+        top, left = min(rows.start, reach_px), min(columns.start, reach_px)
         window = bgra.read(
-            slice(rows.start - top, rows.stop + REACH_PX),
-            slice(columns.start - left, columns.stop + REACH_PX),
+            slice(rows.start - top, rows.stop + reach_px),
+            slice(columns.start - left, columns.stop + reach_px),
         )
         valid = window[..., 3] > 0
         if valid[top : top + height, left : left + width].any():
             cells = extractor.embed(window[..., :3], valid)[top // CELL_PX :, left // CELL_PX :]
             core = cells[: height // CELL_PX, : width // CELL_PX]
             out.write(rows.start // CELL_PX, columns.start // CELL_PX, core)
-        advance(height * width)
+
+    for part in work.pending(windows(bgra.shape, WINDOW_PX - 2 * reach_px)):
+        work.submit(job, *part)
+
+
+def _reach_px(extractor: Extractor) -> int:
+    """How far above a change in noise the cells change. Most networks need half of REACH_PX."""
+    noise = np.random.default_rng(0).integers(0, 256, (2 * REACH_PX, REACH_PX, 3), np.uint8)
+    changed = np.concatenate([noise[:REACH_PX], noise[REACH_PX:] // 8])
+    valid = np.ones(noise.shape[:2], bool)
+    felt = (extractor.embed(noise, valid) != extractor.embed(changed, valid)).any(axis=(1, 2))
+    return max(0, REACH_PX - CELL_PX * int(felt.argmax()))

@@ -1,7 +1,7 @@
 """Fills in a map's imagery: the finest level from the rasters, each other from the one before."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import compress
 from typing import IO
@@ -12,15 +12,14 @@ from numpy.typing import NDArray
 
 from uav_vloc.geometry.geodesy import LocalGrid, PixelGrid
 from uav_vloc.maps.dataset import opened
-from uav_vloc.maps.disk import DiskArray, whole_pages, windows
+from uav_vloc.maps.disk import DiskArray, Part, whole_pages, windows
 from uav_vloc.maps.plan import Source
-from uav_vloc.maps.raster import Stretch, read_blocks, stretch_of, stretch_sample
-from uav_vloc.maps.resample import Layer, resample, unweighted, weighted
+from uav_vloc.maps.raster import Block, Stretch, block_parts, stretch_of, stretch_sample
+from uav_vloc.maps.resample import Layer, resample, shrunk, unweighted, weighted
+from uav_vloc.maps.work import Work
 
 _WINDOW_PX = 512
 _FILTER_REACH_PX = 10
-
-Advance = Callable[[int], object]  # told of each batch of pixels done
 
 
 @dataclass(frozen=True)
@@ -51,7 +50,7 @@ class Tile:
 
 
 def warp_tiles(
-    tiles: Sequence[Tile], scratch: IO[bytes], pixels: PixelGrid, out: DiskArray, advance: Advance
+    tiles: Sequence[Tile], scratch: IO[bytes], pixels: PixelGrid, out: DiskArray, work: Work
 ) -> None:
     """Where tiles overlap the finest shows, and of equals the first."""
     stretch = _common_stretch([tile.source for tile in tiles])
@@ -60,23 +59,24 @@ def warp_tiles(
     for tile in sorted(tiles, key=lambda tile: tile.source.pixel_m):
         decoded = DiskArray(scratch, offset, tile.shape, "u1")
         offset = decoded.end
-        box_x, box_y = tile.box_xy.tolist()
         with opened(tile.source.path) as dataset:
-            for top, left, block in read_blocks(dataset, stretch, box_x, box_y):
-                decoded.write(top // box_y, left // box_x, _box_means(block, box_x, box_y))
-                advance(block.shape[0] * block.shape[1])
+            for part in work.pending(block_parts(dataset.shape, *tile.box_xy.tolist())):
+                work.submit(_decode, Block.read(dataset, stretch, part), part, tile, decoded)
         outline_m = tile.source.place.outline_east_north_m(tile.grid)
         reach_m = _FILTER_REACH_PX * max(pixels.pixel_m, tile.source.pixel_m)
         (west, south), (east, north) = outline_m.min(0) - reach_m, outline_m.max(0) + reach_m
         layers.append(Layer(decoded, tile.to_pixels, np.array([[west, north], [east, south]])))
-    _fill(layers, pixels, out, advance)
+    work.wait()
+    _fill(layers, pixels, out, work)
 
 
-def shrink(
-    finer: DiskArray, finer_pixels: PixelGrid, pixels: PixelGrid, out: DiskArray, advance: Advance
-) -> None:
-    corners_m = pixels.to_east_north_m([(-1, -1), out.shape[1::-1]])
-    _fill([Layer(finer, finer_pixels.to_pixels, corners_m)], pixels, out, advance)
+def shrink(finer: DiskArray, step_px: float, out: DiskArray, work: Work) -> None:
+    def job(rows: slice, columns: slice) -> None:
+        _keep(out, rows, columns, shrunk(finer, step_px, rows, columns))
+
+    work.wait()
+    for part in work.pending(windows(out.shape, _WINDOW_PX // 4, _WINDOW_PX * 2)):
+        work.submit(job, *part)
 
 
 def _common_stretch(sources: Sequence[Source]) -> Stretch:
@@ -88,15 +88,30 @@ def _common_stretch(sources: Sequence[Source]) -> Stretch:
     return stretch_of(samples)
 
 
-def _fill(layers: Sequence[Layer], pixels: PixelGrid, out: DiskArray, advance: Advance) -> None:
+def _decode(block: Block, part: Part, tile: Tile, decoded: DiskArray) -> None:
+    box_x, box_y = tile.box_xy.tolist()
+    means = _box_means(block.bgra(), box_x, box_y)
+    decoded.write(part[0].start // box_y, part[1].start // box_x, means)
+
+
+def _fill(layers: Sequence[Layer], pixels: PixelGrid, out: DiskArray, work: Work) -> None:
     low, high = pixels.to_pixels([layer.corners_m for layer in layers]).transpose(1, 0, 2)
-    for rows, columns in windows(out.shape, _WINDOW_PX):
+
+    def job(rows: slice, columns: slice) -> None:
         shape = (rows.stop - rows.start, columns.stop - columns.start)
         touches = ((low < (columns.stop, rows.stop)) & (high > (columns.start, rows.start))).all(1)
         if near := list(compress(layers, touches)):
-            bgra = resample(near, pixels.shifted(columns.start, rows.start), shape)
-            out.write(rows.start, columns.start, bgra)
-        advance(shape[0] * shape[1])
+            _keep(
+                out, rows, columns, resample(near, pixels.shifted(columns.start, rows.start), shape)
+            )
+
+    for part in work.pending(windows(out.shape, _WINDOW_PX // 2, _WINDOW_PX * 2)):
+        work.submit(job, *part)
+
+
+def _keep(out: DiskArray, rows: slice, columns: slice, bgra: NDArray) -> None:
+    if bgra.any():  # a hole that is never written takes no disk
+        out.write(rows.start, columns.start, bgra)
 
 
 def _box_means(bgra: NDArray, box_x: int, box_y: int) -> NDArray:

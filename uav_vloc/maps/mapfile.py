@@ -1,6 +1,6 @@
 """The one file that holds a built map. docs/maps.md gives the layout."""
 
-import shutil
+import os
 import struct
 import zlib
 from collections.abc import Iterator
@@ -12,7 +12,6 @@ from typing import IO
 from pydantic import BaseModel, PositiveInt, ValidationError
 
 from uav_vloc.errors import InputError
-from uav_vloc.files import replacing
 from uav_vloc.geometry.geodesy import LocalGrid, PixelGrid
 from uav_vloc.maps.built import BuiltMap, Level
 from uav_vloc.maps.disk import DiskArray, whole_pages
@@ -56,25 +55,21 @@ def is_map_file(path: Path) -> bool:
         raise InputError(f"{path}: {error.strerror}") from error
 
 
-@contextmanager
-def writing_map(path: Path, header: Header, scratch_bytes: int = 0) -> Iterator[Arrays]:
-    """Yields the arrays to fill in. The map appears at `path` whole, or not at all."""
-    text = header.model_dump_json().encode()
-    with replacing(path) as draft, draft.open("r+b") as file:
-        arrays = _lay_out(file, header, len(text))
-        needed, free = arrays.file_bytes + scratch_bytes, shutil.disk_usage(draft).free
-        if needed > free:
-            raise InputError(
-                f"{path}: building it needs {needed / 1e6:,.0f} MB of disk, "
-                f"and {free / 1e6:,.0f} MB are free"
-            )
-        file.truncate(arrays.file_bytes)
-        file.seek(_PREFIX.size)
-        file.write(text)
-        yield arrays
-        prefix = _PREFIX.pack(MAGIC, FORMAT_VERSION, len(text), arrays.file_bytes, _crc(file))
-        file.seek(0)
-        file.write(prefix)
+def begin_map(file: IO[bytes], header: Header) -> Arrays:
+    """The arrays to fill in. What the file holds of them already stays."""
+    arrays = _lay_out(file, header, len(header.model_dump_json().encode()))
+    file.truncate(arrays.file_bytes)
+    return arrays
+
+
+def seal_map(file: IO[bytes], header: Header) -> None:
+    text, file_bytes = header.model_dump_json().encode(), file.seek(0, os.SEEK_END)
+    file.seek(_PREFIX.size)
+    file.write(text)
+    prefix = _PREFIX.pack(MAGIC, FORMAT_VERSION, len(text), file_bytes, _crc(file))
+    file.seek(0)
+    file.write(prefix)
+    file.flush()
 
 
 @contextmanager

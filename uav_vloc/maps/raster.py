@@ -1,7 +1,7 @@
 """Any raster as 8-bit colour with holes, in its own pixels."""
 
 from collections.abc import Iterable, Iterator
-from itertools import product
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +13,7 @@ from rasterio.windows import Window
 from uav_vloc.errors import InputError
 from uav_vloc.maps import blanks
 from uav_vloc.maps.dataset import opened
+from uav_vloc.maps.disk import Part, windows
 from uav_vloc.maps.georeference import Georeference, UnreferencedError
 
 MAX_WHOLE_PX = 500_000_000
@@ -32,8 +33,8 @@ def read_bgra(path: Path) -> NDArray[np.uint8]:
             raise InputError(f"{path}: {width} x {height} is over the {MAX_WHOLE_PX:,} pixel limit")
         stretch = stretch_of([stretch_sample(dataset, height * width)])
         bgra = np.empty((height, width, 4), np.uint8)
-        for top, left, block in read_blocks(dataset, stretch):
-            bgra[top : top + block.shape[0], left : left + block.shape[1]] = block
+        for part in block_parts(dataset.shape):
+            bgra[part] = Block.read(dataset, stretch, part).bgra()
     return bgra
 
 
@@ -65,53 +66,66 @@ def stretch_of(samples: Iterable[NDArray]) -> Stretch:
     return (float(low), float(high)) if high > low else (float(low) - 1, float(low) + 1)
 
 
-def read_blocks(
-    dataset: DatasetReader, stretch: Stretch, box_x: int = 1, box_y: int = 1
-) -> Iterator[tuple[int, int, NDArray]]:
-    """Yields (top, left, BGRA), downward: the one way that PNG and JPEG read in linear time.
-
-    Blocks are cut at multiples of the box.
-    """
-    height, width = dataset.shape
-    reach = blanks.CONTEXT_PX
-    columns = -(-min(width, _BLOCK_WIDTH_PX) // box_x) * box_x
-    rows = -(-max(2 * reach, _BLOCK_PX // columns) // box_y) * box_y
-    for top, left in product(range(0, height, rows), range(0, width, columns)):
-        window = Window(left - reach, top - reach, columns + 2 * reach, rows + 2 * reach)
-        bgra = _read_window(dataset, stretch, window.crop(height, width))
-        yield top, left, bgra[min(top, reach) :, min(left, reach) :][:rows, :columns]
+def block_parts(shape: tuple[int, int], box_x: int = 1, box_y: int = 1) -> Iterator[Part]:
+    """Cut at multiples of the box, downward: the one way that PNG and JPEG read in linear time."""
+    columns = -(-min(shape[1], _BLOCK_WIDTH_PX) // box_x) * box_x
+    rows = -(-max(2 * blanks.CONTEXT_PX, _BLOCK_PX // columns) // box_y) * box_y
+    return windows(shape, rows, columns)
 
 
-def _read_window(dataset: DatasetReader, stretch: Stretch, window: Window) -> NDArray:
-    values, holes, nodata = _read_values(dataset, window=window)
-    bgra = np.empty((*holes.shape, 4), np.uint8)
-    for channel in range(3):
-        plane = values[channel % len(values)]
-        if _needs_stretch(dataset):
-            plane = np.clip(np.where(holes, stretch[0], plane), *stretch).astype(np.float32)
-            plane = np.rint((plane - stretch[0]) * (255 / (stretch[1] - stretch[0])))
-        bgra[..., channel] = plane
+@dataclass(frozen=True)
+class Block:
+    """A part of a raster, with some context. GDAL reads on one thread; `bgra` runs on any."""
 
-    rim = np.zeros_like(holes)
-    (top, bottom), (left, right) = window.toranges()
-    rim[[0, -1]] |= np.array([[top == 0], [bottom == dataset.height]])
-    rim[:, [0, -1]] |= np.array([left == 0, right == dataset.width])
-    black, white = _pure(values)
-    # Deep shadow and glare hit a nodata value of black or white by chance, in specks.
-    holes |= nodata & ~(black | white)
-    holes |= blanks.blank_patches(nodata, blanks.NODATA_AREA_PX, rim)
-    lossy = dataset.driver == "JPEG" or dataset.compression == Compression.jpeg
-    for pure, level, area_px in (
-        (black, 0, blanks.BLACK_AREA_PX),
-        (white, 255, blanks.WHITE_AREA_PX),
-    ):
-        blank = blanks.blank_patches(pure, area_px, rim)
-        if lossy and blank.any():
-            distance = (bgra[..., :3] ^ np.uint8(level)).max(axis=2)
-            blank = blanks.with_ringing(blank, distance <= blanks.RINGING_LEVELS)
-        holes |= blank
-    bgra[..., 3] = ~holes * np.uint8(255)
-    return bgra
+    values: NDArray
+    masked: NDArray
+    nodata: NDArray
+    rim: NDArray  # the raster's own edge
+    core: Part
+    stretch: Stretch | None
+    lossy: bool
+
+    @classmethod
+    def read(cls, dataset: DatasetReader, stretch: Stretch, part: Part) -> "Block":
+        (top, bottom), (left, right) = spans = [
+            (max(0, span.start - blanks.CONTEXT_PX), min(side, span.stop + blanks.CONTEXT_PX))
+            for span, side in zip(part, dataset.shape, strict=True)
+        ]
+        values, masked, nodata = _read_values(dataset, window=Window.from_slices(*spans))
+        rim = np.zeros_like(masked)
+        rim[[0, -1]] |= np.array([[top == 0], [bottom == dataset.height]])
+        rim[:, [0, -1]] |= np.array([left == 0, right == dataset.width])
+        rows, columns = part
+        core = np.s_[rows.start - top : rows.stop - top, columns.start - left : columns.stop - left]
+        lossy = dataset.driver == "JPEG" or dataset.compression == Compression.jpeg
+        needed = stretch if _needs_stretch(dataset) else None
+        return cls(values, masked, nodata, rim, core, needed, lossy)
+
+    def bgra(self) -> NDArray[np.uint8]:
+        bgra = np.empty((*self.masked.shape, 4), np.uint8)
+        for channel in range(3):
+            plane = self.values[channel % len(self.values)]
+            if self.stretch:
+                low, high = self.stretch
+                plane = np.clip(np.where(self.masked, low, plane), low, high).astype(np.float32)
+                plane = np.rint((plane - low) * (255 / (high - low)))
+            bgra[..., channel] = plane
+
+        black, white = _pure(self.values)
+        # Deep shadow and glare hit a nodata value of black or white by chance, in specks.
+        holes = self.masked | (self.nodata & ~(black | white))
+        holes |= blanks.blank_patches(self.nodata, blanks.NODATA_AREA_PX, self.rim)
+        for pure, level, area_px in (
+            (black, 0, blanks.BLACK_AREA_PX),
+            (white, 255, blanks.WHITE_AREA_PX),
+        ):
+            blank = blanks.blank_patches(pure, area_px, self.rim)
+            if self.lossy and blank.any():
+                distance = (bgra[..., :3] ^ np.uint8(level)).max(axis=2)
+                blank = blanks.with_ringing(blank, distance <= blanks.RINGING_LEVELS)
+            holes |= blank
+        bgra[..., 3] = ~holes * np.uint8(255)
+        return bgra[self.core]
 
 
 def _read_values(dataset: DatasetReader, **where: object) -> tuple[NDArray, NDArray, NDArray]:

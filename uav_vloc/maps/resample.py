@@ -7,13 +7,14 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 from numpy.typing import NDArray
-from scipy.interpolate import RectBivariateSpline
+from scipy.sparse import csr_matrix
 
 from uav_vloc.geometry.geodesy import PixelGrid
 from uav_vloc.maps.disk import DiskArray
 
 _LOBES = 3
 _REMAP_REACH_PX = 5
+_KNOTS = np.linspace(0, 1, 5)
 
 
 @dataclass(frozen=True)
@@ -39,8 +40,22 @@ def resample(layers: Iterable[Layer], pixels: PixelGrid, shape: tuple[int, int])
             continue
         sample = _sample(layer, pixels.shifted(left, top), (bottom - top, right - left))
         if sample is not None:
-            total[part] += sample * open_[part][..., None]
+            sample[~open_[part]] = 0
+            total[part] += sample
             open_[part] &= np.abs(sample[..., 3] - 1) > 1e-4
+    return unweighted(total, total[..., 3] > 0.5, 255)
+
+
+def shrunk(finer: DiskArray, step_px: float, rows: slice, columns: slice) -> NDArray:
+    """A window of a level with the same corner, and pixels `step_px` times as large."""
+    (down, from_rows), (across, from_columns) = (
+        _shrinker(span, step_px, side)
+        for span, side in zip((rows, columns), finer.shape, strict=False)
+    )
+    total = weighted(finer.read(from_rows, from_columns))
+    for matrix in (down, across):
+        filtered = matrix @ total.reshape(len(total), -1)
+        total = cv2.transpose(filtered.reshape(len(filtered), -1, 4))
     return unweighted(total, total[..., 3] > 0.5, 255)
 
 
@@ -48,21 +63,36 @@ def weighted(bgra: NDArray) -> NDArray[np.float32]:
     """Colour times weight, and a weight from 0 to 1."""
     result = bgra.astype(np.float32)
     weight = result[..., 3] / 255
-    result *= weight[..., None]
+    if bgra[..., 3].min() < 255:
+        result *= cv2.merge([weight] * 4)
     result[..., 3] = weight
     return result
 
 
 def unweighted(total: NDArray, valid: NDArray, alpha: NDArray | int) -> NDArray[np.uint8]:
     """The inverse of `weighted`, with zero where not `valid`."""
-    colour = total * (valid / np.maximum(total[..., 3], 1e-6))[..., None]
-    colour[..., 3] = valid * alpha
-    return cv2.convertScaleAbs(np.maximum(colour, 0))
+    scale = valid / np.maximum(total[..., 3], np.float32(1e-6))
+    bgra = cv2.multiply(total, cv2.merge([scale] * 4), dtype=cv2.CV_8U)
+    bgra[..., 3] = np.clip(np.rint(valid * alpha), 0, 255)
+    return bgra
+
+
+def _shrinker(span: slice, step_px: float, side: int) -> tuple[csr_matrix, slice]:
+    """The filter along one axis, and the finer pixels that it takes. Beyond them is a hole."""
+    centres = (np.arange(span.start, span.stop)[:, None] + 0.5) * step_px - 0.5
+    reach = math.ceil(_LOBES * step_px)
+    taps = np.floor(centres).astype(int) + np.arange(1 - reach, reach + 1)
+    weights = _lanczos((taps - centres) / step_px)
+    weights *= ((taps >= 0) & (taps < side)) / weights.sum(axis=1, keepdims=True)
+    taps = np.clip(taps, 0, side - 1)
+    row_starts = np.arange(len(taps) + 1) * taps.shape[1]
+    matrix = csr_matrix((weights.astype("f4").ravel(), taps.ravel() - taps.min(), row_starts))
+    return matrix, slice(taps.min(), taps.max() + 1)
 
 
 def _sample(layer: Layer, pixels: PixelGrid, shape: tuple[int, int]) -> NDArray | None:
-    # Projections are smooth: a lattice and a spline give every pixel for a few calls.
-    knots_y, knots_x = (np.linspace(-0.5, side - 0.5, 5) for side in shape)
+    # Projections are smooth: a lattice and a polynomial give every pixel for a few calls.
+    knots_y, knots_x = (_KNOTS * side - 0.5 for side in shape)
     lattice = layer.to_pixels(pixels.to_east_north_m(np.dstack(np.meshgrid(knots_x, knots_y))))
     along_x = (lattice[2, -1] - lattice[2, 0]) / shape[1]
     along_y = (lattice[-1, 2] - lattice[0, 2]) / shape[0]
@@ -80,12 +110,17 @@ def _sample(layer: Layer, pixels: PixelGrid, shape: tuple[int, int]) -> NDArray 
         return None
     (left, top), (right, bottom) = start - low, high - stop
     source = weighted(cv2.copyMakeBorder(bgra, top, bottom, left, right, cv2.BORDER_CONSTANT))
-    smooth = cv2.sepFilter2D(source, -1, kernels[0], kernels[1], borderType=cv2.BORDER_CONSTANT)
-    x, y = (
-        RectBivariateSpline(knots_y, knots_x, values)(*map(np.arange, shape)).astype(np.float32)
-        for values in np.moveaxis(lattice - low, -1, 0)
-    )
-    return cv2.remap(smooth, x, y, cv2.INTER_LANCZOS4)
+    if max(map(len, kernels)) > 1:
+        source = cv2.sepFilter2D(source, -1, kernels[0], kernels[1], borderType=cv2.BORDER_CONSTANT)
+    down, across = map(_from_knots, shape)
+    x, y = (down @ values @ across.T for values in np.moveaxis(lattice - low, -1, 0))
+    return cv2.remap(source, x.astype(np.float32), y.astype(np.float32), cv2.INTER_LANCZOS4)
+
+
+def _from_knots(side: int) -> NDArray:
+    """(side, knots): each pixel's weights, for the polynomial through the knots."""
+    powers = np.vander((np.arange(side) + 0.5) / side, len(_KNOTS))
+    return powers @ np.linalg.inv(np.vander(_KNOTS))
 
 
 def _low_pass(step_px: float) -> NDArray:
@@ -93,6 +128,9 @@ def _low_pass(step_px: float) -> NDArray:
     if step_px < 1.02:
         return np.ones(1)
     reach = math.floor(_LOBES * step_px)
-    x = np.arange(-reach, reach + 1) / step_px
-    kernel = np.sinc(x) * np.sinc(x / _LOBES)
+    kernel = _lanczos(np.arange(-reach, reach + 1) / step_px)
     return kernel / kernel.sum()
+
+
+def _lanczos(x: NDArray) -> NDArray:
+    return np.sinc(x) * np.sinc(x / _LOBES) * (np.abs(x) < _LOBES)

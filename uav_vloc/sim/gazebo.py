@@ -12,7 +12,6 @@ from pathlib import Path
 import cv2
 import numpy as np
 from numpy.typing import NDArray
-from tqdm import tqdm
 
 from uav_vloc.errors import InputError
 from uav_vloc.files import replacing
@@ -21,6 +20,7 @@ from uav_vloc.maps.disk import DiskArray, windows
 from uav_vloc.maps.imagery import Tile, warp_tiles
 from uav_vloc.maps.mapfile import Plane, is_map_file
 from uav_vloc.maps.plan import Source, name_of, plan_levels
+from uav_vloc.maps.work import Work
 from uav_vloc.sim.gazebo_sdf import SIGNATURE, Patch, world_sdf
 
 TILE_PX = 4096  # a texture that any graphics card takes
@@ -113,15 +113,15 @@ def _tiles(
 ) -> Iterator[tuple[int, int, NDArray]]:
     """Yields (top, left, BGR) for each tile that has any imagery."""
     inputs = [Tile.of(source, grid, plane.pixels.pixel_m) for source in sources]
-    total_px = math.prod(plane.shape) + sum(math.prod(source.place.shape) for source in sources)
+    work = Work()
     with (
         tempfile.TemporaryFile(dir=scratch_folder) as decoded,
         tempfile.TemporaryFile(dir=scratch_folder) as file,
-        tqdm(None, "ground", total_px, False, unit="px", unit_scale=True, disable=None) as bar,
     ):
         warped = DiskArray(file, 0, (*plane.shape, 4), "u1")
         file.truncate(warped.end)
-        warp_tiles(inputs, decoded, plane.pixels, warped, bar.update)
+        with work.stage("ground", [plane.shape, *(source.place.shape for source in sources)]):
+            warp_tiles(inputs, decoded, plane.pixels, warped, work)
         for rows, columns in windows(plane.shape, TILE_PX):
             bgra = warped.read(rows, columns)
             if bgra[..., 3].any():
