@@ -46,6 +46,10 @@
     odom_frame: odom
     # Stands in for a fix's altitude where that would be NaN, which navsat_transform_node drops.
     # unknown_altitude_m: 0.0
+    # A folder for the flight log that `uav-vloc report` reads, a file a run. Empty: none is kept.
+    flight_log_dir: ""
+    # The most that one file takes. Past it, the oldest rows make way.
+    flight_log_mb: 200
 
     # --- Camera mounting. At zero it looks down, with the top of the image toward the nose. ---
     # parameters: the three angles below, or a gimbal once one reports.

@@ -24,6 +24,7 @@ class FakeArduPilot:
         self.fd, self._now_s, self._mavlink_gps = fd, now_s, mavlink_gps
         self.pose = None  # roll, pitch and yaw in degrees, and height
         self.range_cm = 0
+        self.parameters = {}
         self.heard = defaultdict(list)  # by type: (time, message)
         self._boot_s, self._intervals_s, self._due_s = now_s() - 100, {}, {}
         self._codec = dialect.MAVLink(self, system_id, 1)
@@ -68,6 +69,9 @@ class FakeArduPilot:
         self.heard[kind].append((self._now_s(), message))
         if kind == "TIMESYNC" and message.tc1 == 0:
             self._codec.timesync_send(round((self._now_s() - self._boot_s) * 1e9), message.ts1)
+        elif kind == "PARAM_REQUEST_READ":
+            value = self.parameters.get(message.param_id, math.nan)
+            self._codec.param_value_send(message.param_id.encode(), value, 9, 1000, 65535)
         elif kind == "COMMAND_LONG" and message.command == dialect.MAV_CMD_SET_MESSAGE_INTERVAL:
             name = dialect.mavlink_map[int(message.param1)].msgname
             self._intervals_s[name] = message.param2 / 1e6

@@ -182,9 +182,10 @@ def test_ardupilot_gets_a_fix_only_from_a_whole_pose(ardupilot):
     }
 
 
-def test_ardupilot_is_asked_for_streams_and_nothing_else(ardupilot):
+def test_ardupilot_is_asked_for_streams_and_parameters_and_nothing_else(ardupilot):
     seen = ardupilot["flight_over_udp"]
-    assert set(seen.heard) == {"HEARTBEAT", "TIMESYNC", "COMMAND_LONG", "GPS_INPUT"}
+    kinds = {"HEARTBEAT", "TIMESYNC", "COMMAND_LONG", "PARAM_REQUEST_READ", "GPS_INPUT"}
+    assert set(seen.heard) == kinds
     asked = {(p.command, p.target_system, p.target_component) for p in seen.heard["COMMAND_LONG"]}
     assert asked == {(511, 7, 1)}
     assert seen.senders == {(7, 197)}

@@ -9,6 +9,7 @@ from typing import Any
 from pymavlink.dialects.v20 import ardupilotmega as dialect
 
 from uav_vloc.autopilot import gps_input
+from uav_vloc.autopilot.ardupilot_parameters import Parameters
 from uav_vloc.autopilot.ardupilot_telemetry import ArduPilotTelemetry, Streams
 from uav_vloc.autopilot.link import flyable, named
 from uav_vloc.autopilot.mavlink import Connection
@@ -43,6 +44,7 @@ class ArduPilotLink:
         self._takeoff_amsl_m = takeoff_amsl_m
         self._home_amsl_m: float | None = None
         self._telemetry, self._streams = ArduPilotTelemetry(feed), Streams()
+        self._parameters = Parameters(settings)
         self._lock = threading.Lock()
         self._poses: deque[tuple[float, Estimate]] = deque(maxlen=_POSES_KEPT)
         self._resets = 0
@@ -80,6 +82,7 @@ class ArduPilotLink:
         values: dict[str, object] = {"link": state, "output": output, **self._counts}
         if (trip_s := self._connection.clock.round_trip_s) is not None:
             values["round_trip_ms"] = f"{trip_s * 1000:.1f}"
+        values |= {name: f"{value:g}" for name, value in self._parameters.values.items()}
         return named(values), [problem] if problem else []
 
     def close(self) -> None:
@@ -90,6 +93,7 @@ class ArduPilotLink:
             return
         kind = message.get_type()
         self._streams.count(kind)
+        self._parameters.hear(message)
         if kind in _RECEIVERS:
             self._hear_receiver(_RECEIVERS[kind], message)
         self._telemetry.hear(message, self._connection.stamp_s)
@@ -108,8 +112,9 @@ class ArduPilotLink:
     def _turn(self) -> None:
         now_s = self._now_s()
         assert self._connection.vehicle
-        for request in self._streams.requests(self._connection.vehicle, now_s):
-            self._connection.send(request)
+        for asker in (self._streams, self._parameters):
+            for request in asker.requests(self._connection.vehicle, now_s):
+                self._connection.send(request)
         if not self._settings.autopilot_send or 0 < self._due_s - now_s <= _PERIOD_S * 1.01:
             return
         if abs(now_s - self._due_s) > _PERIOD_S / 2:  # the first, or the clock has stepped

@@ -145,6 +145,9 @@ class Inbox:
         with self._changed:
             return {name: replace(source) for name, source in self._sources.items()}
 
+    def camera(self) -> Camera | None:
+        return self._camera
+
     def waiting(self) -> bool:
         """Whether a newer frame than the last one taken is there."""
         with self._changed:

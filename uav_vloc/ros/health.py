@@ -71,9 +71,12 @@ class Health:
         notes = [f"{name}: {source.problem}" for name, source in needed.items() if source.problem]
         if silent:
             notes.insert(0, "silent: " + ", ".join(silent))
+        problems = [problem for _, problems in reports for problem in problems]
         if recent["camera_info"] >= max(_MIN_INFOS, 2 * recent["image"]):
-            notes.append("most images are lost in transport: camera_info comes far more often")
-        notes += [problem for _, problems in reports for problem in problems]
+            problems.insert(
+                0, "most images are lost in transport: camera_info comes far more often"
+            )
+        notes += problems
 
         if "image" in silent:
             state, level = "no_images", DiagnosticStatus.ERROR
@@ -91,6 +94,7 @@ class Health:
             **{key: value for more, _ in reports for key, value in more.items()},
             "resets": str(last.answer.resets if last else 0),
             "silent": ", ".join(silent),
+            "problems": "; ".join(problems),
             "runner": self._runner,
             "rate_hz": f"{recent['frames'] / span_s:.1f}",
             "pose_rate_hz": f"{recent['poses'] / span_s:.1f}",
@@ -103,6 +107,7 @@ class Health:
         for name, source in sources.items():
             values[f"{name}.rate_hz"] = f"{recent[name] / span_s:.1f}"
             values[f"{name}.stamp_s"] = "" if source.stamp_s is None else f"{source.stamp_s:.3f}"
+            values[f"{name}.problem"] = source.problem
             values |= {f"{name}.{fault}": str(n) for fault, n in sorted(source.faults.items())}
         return DiagnosticStatus(
             level=level,

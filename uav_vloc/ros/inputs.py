@@ -1,6 +1,7 @@
 """The subscriptions that fill an Inbox."""
 
 from collections.abc import Callable
+from dataclasses import astuple
 from functools import partial
 from typing import Any
 
@@ -12,6 +13,7 @@ from uav_vloc.errors import InputError
 from uav_vloc.localize.types import JUMP_S
 from uav_vloc.recordings.messages.reception import Reception
 from uav_vloc.recordings.topics import TopicSettings
+from uav_vloc.ros.health import Report
 from uav_vloc.ros.listener import TELEMETRY_QOS, Listener, TelemetryListener
 
 _TF_STATIC_QOS = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)
@@ -23,6 +25,7 @@ class Inputs(Reception):
         self._node = node
         self._clock_s = self.now_s()
         self._listeners: list[Listener | TelemetryListener] = []
+        self._topics: dict[str, str] = {}  # by input, in full
         self._hears_tf = False
         if settings.mounting_source != "parameters":
             self.listen_to_tf()
@@ -37,12 +40,14 @@ class Inputs(Reception):
             hear = self._hearing("camera_info")
             listener = Listener(node, CameraInfo, "camera_info", hear, maybe_latched=True)
             self._listeners.append(listener)
+            self._topics["camera_info"] = node.resolve_topic_name("camera_info")
         attitude_topic = "imu" if settings.attitude_source == "auto" else settings.attitude_source
         for name in ("attitude", "height", "velocity", "gnss"):
             if types := settings.types(name):
                 topic = attitude_topic if name == "attitude" else name
                 hear, complain = self._hearing(name), partial(self.inbox.add_complaint, name)
                 self._listeners.append(TelemetryListener(node, types, topic, hear, complain))
+                self._topics[name] = node.resolve_topic_name(topic)
 
     def subscribe_to_images(self, also: Callable[[Any], None] = lambda _: None) -> None:
         """`also` gets every one, where the inbox keeps only the newest."""
@@ -77,6 +82,13 @@ class Inputs(Reception):
         before_s, self._clock_s = self._clock_s, self.now_s()
         if self._clock_s < before_s - JUMP_S:
             self.inbox.rewind(self._clock_s)
+
+    def status(self) -> Report:
+        topics = {"image": self.image_topic(), **self._topics}
+        values = {f"{name}.topic": topic for name, topic in topics.items()}
+        if camera := self.inbox.camera():
+            values["camera"] = " ".join(f"{number:g}" for number in astuple(camera)[:6])
+        return values, []
 
     def now_s(self) -> float:
         return self._node.get_clock().now().nanoseconds / 1e9

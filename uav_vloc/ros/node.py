@@ -16,15 +16,17 @@ from uav_vloc.fuse.navigator import Navigator
 from uav_vloc.fuse.types import Answer, State
 from uav_vloc.localize.types import Frame, Refusal
 from uav_vloc.nets.runner import limit_threads
-from uav_vloc.recordings.inbox import Job
 from uav_vloc.report.picture import draw_match
 from uav_vloc.ros.autopilot import open_autopilot
 from uav_vloc.ros.commands import Commands, Start
+from uav_vloc.ros.declare import read_settings
 from uav_vloc.ros.decoder import Decoded, Decoder
+from uav_vloc.ros.flight_log import open_log
 from uav_vloc.ros.health import Health, Outcome
 from uav_vloc.ros.inputs import Inputs
+from uav_vloc.ros.map_picture import MapPicture
 from uav_vloc.ros.outputs import Outputs
-from uav_vloc.ros.parameters import read_settings, settings_from
+from uav_vloc.ros.parameters import settings_from
 from uav_vloc.ros.pictures import Pictures
 from uav_vloc.ros.pixels import Pixels
 from uav_vloc.ros.reporter import Reporter
@@ -57,6 +59,8 @@ class LocalizerNode:
             node.get_fully_qualified_name(), runner, settings.silent_after_s, settings.gnss_sigma_m
         )
         self._outputs = Outputs(node, settings, self._map.grid)
+        self._log = open_log(settings, "localizer", stack)
+        self._map_picture = MapPicture(node, self._map, settings.map_frame)
         self._tf = TfOut(node, settings, self._inputs) if settings.publish_tf else None
         self._pictures = Pictures(node, "localizer/match_image", _PICTURE_PAUSE_S)
         stack.callback(self._pictures.close)
@@ -73,13 +77,12 @@ class LocalizerNode:
 
     def _work(self) -> None:
         while decoded := self._decoder.take():
-            job = decoded.job
             try:
                 self._answer(decoded)
             except Exception as error:  # one frame must not end a flight
                 self._forget()
-                lost = Answer(job.stamp_s, State.LOST, None, None, None, self._resets)
-                self._publish(job, lost, "internal_error", f"{type(error).__name__}: {error}")
+                lost = Answer(decoded.job.stamp_s, State.LOST, None, None, None, self._resets)
+                self._publish(decoded, lost, "internal_error", f"{type(error).__name__}: {error}")
 
     def _answer(self, decoded: Decoded) -> None:
         job, detail = decoded.job, decoded.problem
@@ -99,19 +102,24 @@ class LocalizerNode:
                 self._link.send(answer)
             if answer.reason is Refusal.CALIBRATION_MISMATCH:
                 detail = _sizes(frame)
-            self._publish(job, answer, answer.reason.value if answer.reason else "", detail)
+            self._publish(decoded, answer, answer.reason.value if answer.reason else "", detail)
             self._pixels.add(frame, answer)
         if frame.bgr is not None:
             shown = answer.estimate or answer.reason or Refusal.SEARCHING
             draw = partial(draw_match, self._map, frame.bgr, shown)
             self._pictures.offer(draw, job.message.header)
 
-    def _publish(self, job: Job, answer: Answer, reason: str, detail: str) -> None:
+    def _publish(self, decoded: Decoded, answer: Answer, reason: str, detail: str) -> None:
+        job = decoded.job
         stamp = job.message.header.stamp
         if (pose := self._outputs.publish(answer, reason, stamp)) and self._tf:
             self._tf.offer(stamp, pose)
         latency_s, age_s = time.monotonic() - job.received_s, self._inputs.now_s() - job.stamp_s
         self._health.record(Outcome(answer, latency_s, age_s, reason, detail, job.gnss_lat_lon_deg))
+        if self._log:
+            self._log.add_answer(
+                answer, reason, 1000 * latency_s, job.gnss_lat_lon_deg, decoded.bgr
+            )
 
     def _restart(self, start: Start | None) -> None:
         with self._restart_lock:
@@ -132,6 +140,7 @@ class LocalizerNode:
     def poll(self) -> None:
         self._inputs.poll()
         self._pixels.poll()
+        self._map_picture.poll()
         sources = self._inbox.sources()
         if self._health.is_silent("image", sources["image"]):
             self._outputs.withdraw("no_images")
@@ -139,7 +148,7 @@ class LocalizerNode:
             self._outputs.withdraw("waiting")
         if self._tf:
             self._tf.flush()
-        parts = (self._commands, self._pixels, self._tf, self._link)
+        parts = (self._inputs, self._commands, self._pixels, self._tf, self._link, self._log)
         reports = [part.status() for part in parts if part]
         self._reporter.offer(self._health.status(sources, reports))
 

@@ -18,6 +18,8 @@ from uav_vloc.localize.types import Refusal
 from uav_vloc.ros import answers
 from uav_vloc.ros.parameters import NodeSettings
 
+LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+
 
 class Outputs:
     def __init__(self, node: Node, settings: NodeSettings, grid: LocalGrid) -> None:
@@ -62,6 +64,5 @@ class Outputs:
 
 
 def publish_origin(node: Node, topic: str, grid: LocalGrid, map_frame: str) -> None:
-    latched = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
     header = Header(stamp=node.get_clock().now().to_msg(), frame_id=map_frame)
-    node.create_publisher(NavSatFix, topic, latched).publish(answers.origin_message(grid, header))
+    node.create_publisher(NavSatFix, topic, LATCHED).publish(answers.origin_message(grid, header))

@@ -1,21 +1,29 @@
-"""The node's parameters: the localiser's settings, its inputs', its autopilot's and its own."""
+"""The node's parameters: the localiser's settings, its inputs', its autopilot's and its own.
 
-from collections.abc import Callable, Collection
-from functools import partial
+This needs no ROS.
+"""
+
+from collections.abc import Iterator
+from pathlib import Path
 from typing import Any, TypeVar
 
 from pydantic import Field
-from rcl_interfaces.msg import ParameterDescriptor, SetParametersResult
-from rclpy.node import Node
-from rclpy.parameter import Parameter
 
 from uav_vloc.autopilot.settings import AutopilotSettings
 from uav_vloc.errors import InputError
-from uav_vloc.nets.runner import thread_count
+from uav_vloc.files import read_yaml_mapping
+from uav_vloc.recordings.flight_log import LIMIT_MB
 from uav_vloc.recordings.topics import TopicSettings
 
 _ROS_OWN = ("use_sim_time", "start_type_description_service", "qos_overrides.")
 _TELEMETRY_SOURCES = ("attitude_source", "height_source")
+_DEEPEST = 5  # namespaces in a parameter file, whose YAML may refer to itself
+_NEEDS = {  # by the start of a name
+    "mavlink_address": ("autopilot", "ardupilot"),
+    "ardupilot_": ("autopilot", "ardupilot"),
+    "px4_": ("autopilot", "px4"),
+    "odom_frame": ("publish_tf", True),
+}
 
 
 class NodeSettings(TopicSettings, AutopilotSettings):
@@ -29,25 +37,15 @@ class NodeSettings(TopicSettings, AutopilotSettings):
     unknown_altitude_m: float | None = Field(default=None, ge=-500, le=9000)
     gnss_sigma_m: float = Field(default=3.0, gt=0, le=1000)
     start_sigma_m: float = Field(default=30.0, gt=0, le=100_000)
+    flight_log_dir: str = ""
+    flight_log_mb: int = Field(default=LIMIT_MB, ge=1, le=100_000)
 
 
-_Settings = TypeVar("_Settings", bound=NodeSettings)
+AnySettings = TypeVar("AnySettings", bound=NodeSettings)
 
 
-def read_settings(node: Node, parse: Callable[[dict[str, Any]], _Settings]) -> _Settings:
-    """Checks what a node has declared from its overrides, declares the rest, and fixes them all."""
-    given = {name: node.get_parameter(name).value for name in node.get_parameters_by_prefix("")}
-    if not isinstance(given["use_sim_time"], bool):
-        raise InputError(f"parameters: use_sim_time = {given['use_sim_time']!r}: not true or false")
-    ours = {name: value for name, value in given.items() if not name.startswith(_ROS_OWN)}
-    settings = parse(ours)
-    for name, value in settings:
-        if name not in ours:
-            node.declare_parameter(name, value, ParameterDescriptor(dynamic_typing=True))
-    node.add_on_set_parameters_callback(partial(_refuse_changes, type(settings).model_fields))
-    # Left to itself, a network would take every core, and answers would queue behind it.
-    threads = settings.threads or max(1, thread_count(settings) - 1)
-    return settings.model_copy(update={"threads": threads})
+def without_ros_own(given: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in given.items() if not str(name).startswith(_ROS_OWN)}
 
 
 def settings_from(given: dict[str, Any]) -> NodeSettings:
@@ -59,7 +57,7 @@ def settings_from(given: dict[str, Any]) -> NodeSettings:
     return settings
 
 
-def parsed(kind: type[_Settings], given: dict[str, Any]) -> _Settings:
+def parsed(kind: type[AnySettings], given: dict[str, Any]) -> AnySettings:
     linked = given.get("autopilot", "none") != "none"
     sources = dict.fromkeys(_TELEMETRY_SOURCES, "autopilot") if linked else {}
     # `auto` is in the shipped parameter file, so it must mean the same as leaving the line out.
@@ -73,7 +71,29 @@ def parsed(kind: type[_Settings], given: dict[str, Any]) -> _Settings:
     return settings
 
 
-def _refuse_changes(names: Collection[str], parameters: list[Parameter]) -> SetParametersResult:
-    if any(parameter.name in names for parameter in parameters):
-        return SetParametersResult(successful=False, reason="read at start only: restart the node")
-    return SetParametersResult(successful=True)
+def without_effect(settings: NodeSettings) -> list[str]:
+    """Not errors: a launch argument may switch off what a vehicle's file sets up."""
+    return [
+        f"{name} has no effect unless {switch} is {str(wanted).lower()}"
+        for name in settings.model_dump(exclude_defaults=True)
+        for start, (switch, wanted) in _NEEDS.items()
+        if name.startswith(start) and getattr(settings, switch) != wanted
+    ]
+
+
+def read_parameter_file(path: Path, node: str = "localizer_node") -> dict[str, Any]:
+    """What a ROS parameter file gives a node of this name, in any namespace."""
+    sections = list(_sections(read_yaml_mapping(path.expanduser()), "", _DEEPEST))
+    if not sections:
+        raise InputError(f"{path}: is not a ROS parameter file, such as config/localizer.yaml")
+    ours = (values for name, values in sections if name in (node, "*", "**"))
+    return without_ros_own({name: value for values in ours for name, value in values.items()})
+
+
+def _sections(tree: dict, name: str, depth: int) -> Iterator[tuple[str, dict]]:
+    """Each node's name, without its namespace, and its parameters."""
+    for key, content in tree.items():
+        if isinstance(content, dict) and key == "ros__parameters":
+            yield name, content
+        elif isinstance(content, dict) and depth:
+            yield from _sections(content, str(key).rpartition("/")[2], depth - 1)

@@ -8,14 +8,13 @@ from typing import Any, get_args
 from pydantic import Field
 
 from uav_vloc.errors import InputError
-from uav_vloc.files import read_yaml_mapping
 from uav_vloc.recordings.bags.bag import Bag, Topic
 from uav_vloc.recordings.bags.choose import choose_topics
 from uav_vloc.recordings.topics import COMPRESSED_IMAGE, BagSettings
+from uav_vloc.ros.parameters import read_parameter_file
 
 # Under its recorded names, a bag would reach a live node too, or a driver that feeds an autopilot.
 PREFIX = "/replay"
-_OUR_SECTIONS = ("localizer_node", "*", "**")
 _PLAYER = (
     *("--delay", "2"),  # for the node to find its publishers
     *("--read-ahead-queue-size", "200"),  # 1000 raw frames would take gigabytes
@@ -34,7 +33,7 @@ def plan_replay(given: Mapping[str, str]) -> dict[str, Any]:
     given = {name: value for name, value in given.items() if value}
     if "bag" not in given:
         raise InputError("name the bag to play, as in bag:=FOLDER")
-    filed = _read_parameters(given["params_file"]) if "params_file" in given else {}
+    filed = read_parameter_file(Path(given["params_file"])) if "params_file" in given else {}
     # A vehicle's own parameter file names its autopilot. That is no request to send it a bag.
     values = {**filed, "autopilot_send": False, **given}
     ours = {name: value for name, value in values.items() if name in _Replay.model_fields}
@@ -61,23 +60,6 @@ def plan_replay(given: Mapping[str, str]) -> dict[str, Any]:
         "player": player,
         "topics": "topics: " + ", ".join(f"{name} {topic.name}" for name, topic in chosen.items()),
     }
-
-
-def _read_parameters(file: str) -> dict[str, Any]:
-    """What a ROS parameter file gives the node."""
-
-    def found(section: dict, name: str) -> dict[str, Any]:
-        values: dict[str, Any] = {}
-        for key, content in section.items():
-            if not isinstance(content, dict):
-                continue
-            if key != "ros__parameters":
-                values |= found(content, str(key).rpartition("/")[2])
-            elif name in _OUR_SECTIONS:
-                values |= content
-        return values
-
-    return found(read_yaml_mapping(Path(file).expanduser()), "")
 
 
 def _played_as(name: str, topic: Topic) -> str:

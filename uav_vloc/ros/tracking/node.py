@@ -4,17 +4,20 @@ The main thread receives and reports. Others track, draw, and find poses if no o
 """
 
 import math
+import time
 from contextlib import ExitStack
 from functools import partial
 from typing import Any
 
+from numpy.typing import NDArray
 from rclpy.node import Node
 
 from uav_vloc.nets.runner import limit_threads
 from uav_vloc.recordings.messages.sensors import stamp_s
+from uav_vloc.ros.declare import read_settings
+from uav_vloc.ros.flight_log import open_log
 from uav_vloc.ros.images import bgr_from
 from uav_vloc.ros.inputs import Inputs
-from uav_vloc.ros.parameters import read_settings
 from uav_vloc.ros.pictures import Pictures
 from uav_vloc.ros.reporter import Reporter
 from uav_vloc.ros.tracking.follower import ENDINGS, Followed, Follower
@@ -46,6 +49,7 @@ class TrackerNode:
         )
         self._pictures = Pictures(node, "tracker/image", _PICTURE_PAUSE_S)
         stack.callback(self._pictures.close)
+        self._log = open_log(settings, "tracker", stack)
         self._poses = Poses(node, settings, inputs, stack) if settings.map else None
         self._outputs = TrackerOutputs(
             node, settings, self._poses.map.grid if self._poses else None
@@ -70,7 +74,7 @@ class TrackerNode:
         if self._poses:
             self._poses.poll()
         held_s, held_bytes = self._follower.history()
-        parts = (self._marks, self._poses, self._px4, self._camera)
+        parts = (self._marks, self._poses, self._px4, self._camera, self._log)
         reports = [part.status() for part in parts if part]
         reports.append(({"held_s": f"{held_s:.1f}", "held_mb": f"{held_bytes / 1e6:.1f}"}, []))
         self._reporter.offer(self._health.status(self._inputs.inbox.sources()["image"], reports))
@@ -100,7 +104,14 @@ class TrackerNode:
         self._health.record(followed, point, unplaced)
         if self._camera:
             self._camera.show_place(point if view.confirmed else None, view.fix)
-        self._pictures.offer(lambda: annotated(bgr_from(message), target, point), message.header)
+
+        def draw() -> NDArray:
+            return annotated(bgr_from(message), target, point)
+
+        self._pictures.offer(draw, message.header)
+        if self._log:
+            latency_ms = 1000 * (time.monotonic() - followed.held.received_s)
+            self._log.add_target(followed.held.stamp_s, target, point, latency_ms, draw)
 
     def _place(self, followed: Followed, view: View) -> tuple[GroundPoint | None, str]:
         """With the reason why a box has none."""
