@@ -1,12 +1,12 @@
 // State, error, uncertainty and latency over time. Thinning keeps each stretch's extremes.
 
 const chartsPlot = byId("charts");
-const CHART_MARGIN = { l: 44, r: 8, t: 0, b: 42 };
+const CHART_MARGIN = { l: 46, r: 8, t: 0, b: 42 };
 const [STRIP_PX, PANEL_PX, HEADING_PX] = [18, 84, 30];
 const STRETCHES = 500;
 const PANELS = [
   ["error_m", "Error against GNSS", "m"],
-  ["sigma_m", "Uncertainty: one sigma along the longer axis", "m"],
+  ["sigma_m", "Uncertainty, one sigma", "m"],
   ["score", "Tracker's score", ""],
   ["latency_ms", "Latency", "ms"],
 ];
@@ -15,7 +15,10 @@ let chartsRange = null; // null shows all
 /** The rows in a range as stretches, which end early where no frames came for a time. */
 function stretches(series, [from, to]) {
   const { x, length, step } = series;
-  const [first, last] = [Math.max(nearest(x, from) - 1, 0), Math.min(nearest(x, to) + 1, length - 1)];
+  const [first, last] = [
+    Math.max(nearest(x, from) - 1, 0),
+    Math.min(nearest(x, to) + 1, length - 1),
+  ];
   const most = Math.ceil((last - first + 1) / STRETCHES);
   const gap = Math.max(5 * step, (to - from) / STRETCHES);
   const found = [];
@@ -34,11 +37,19 @@ function stripTraces(series, parts) {
   return [LOST, COAST, GOOD].map((top) => {
     const [x, y] = [[], []];
     for (const { start, end, until } of parts) {
-      const share = series.state.subarray(start, end).filter((state) => state <= top).length / (end - start);
+      const share =
+        series.state.subarray(start, end).filter((state) => state <= top).length / (end - start);
       x.push(series.x[start], series.x[start], until, until);
       y.push(0, share, share, 0);
     }
-    return { x, y, mode: "none", fill: "tozeroy", fillcolor: STATE_COLOURS[top], hoverinfo: "skip" };
+    return {
+      x,
+      y,
+      mode: "none",
+      fill: "tozeroy",
+      fillcolor: STATE_COLOURS[top],
+      hoverinfo: "skip",
+    };
   });
 }
 
@@ -64,7 +75,14 @@ function lineTraces(series, parts, [name, , unit], yaxis) {
   const hovertemplate = `%{y:.2f} ${unit}<extra></extra>`;
   return [
     { name, x, y, yaxis, hovertemplate, mode: "lines", line: { color, width: 1.4 } },
-    { x: x.filter(alone), y: y.filter(alone), yaxis, hoverinfo: "skip", mode: "markers", marker: { color, size: 4 } },
+    {
+      x: x.filter(alone),
+      y: y.filter(alone),
+      yaxis,
+      hoverinfo: "skip",
+      mode: "markers",
+      marker: { color, size: 4 },
+    },
   ];
 }
 
@@ -76,11 +94,13 @@ function drawCharts({ series, row }) {
   const key = JSON.stringify([series.kind, range]);
   if (chartsDrawn.key !== key) {
     const parts = stretches(series, range);
-    const lines = panels.flatMap((panel, index) => lineTraces(series, parts, panel, `y${index + 2}`));
+    const lines = panels.flatMap((panel, index) =>
+      lineTraces(series, parts, panel, `y${index + 2}`),
+    );
     chartsDrawn = { key, traces: [...stripTraces(series, parts), ...lines] };
   }
   const innerPx = HEADING_PX + STRIP_PX + panels.length * (HEADING_PX + PANEL_PX);
-  const grid = { gridcolor: "#edf0f4", zeroline: false, automargin: false };
+  const grid = { gridcolor: "#edf0f4", zeroline: false, automargin: false, ticklabelstandoff: 4 };
   const at = series.x[row];
   const layout = {
     xaxis: {
@@ -91,7 +111,17 @@ function drawCharts({ series, row }) {
       hoverformat: ".2~f",
     },
     annotations: [],
-    shapes: [{ type: "line", x0: at, x1: at, yref: "paper", y0: 0, y1: 1 - (HEADING_PX - 4) / innerPx, line: { color: colour("ink"), width: 1, dash: "dot" } }],
+    shapes: [
+      {
+        type: "line",
+        x0: at,
+        x1: at,
+        yref: "paper",
+        y0: 0,
+        y1: 1 - (HEADING_PX - 4) / innerPx,
+        line: { color: colour("ink"), width: 1, dash: "dot" },
+      },
+    ],
     width: chartsPlot.clientWidth,
     height: innerPx + CHART_MARGIN.b,
     margin: CHART_MARGIN,
@@ -100,34 +130,61 @@ function drawCharts({ series, row }) {
     hovermode: "x",
     showlegend: false,
   };
-  const states = Object.entries(series.states).map(([state, name]) => `<span style="color: ${STATE_COLOURS[state]}">■</span> ${name}`);
-  const headings = [`State   ${states.join("  ")}`, ...panels.map(([, text, unit]) => (unit ? `${text} (${unit})` : text))];
+  const states = Object.entries(series.states).map(
+    ([state, name]) => `<span style="color: ${STATE_COLOURS[state]}">■</span> ${name}`,
+  );
+  const headings = [
+    `State   ${states.join("  ")}`,
+    ...panels.map(([, text, unit]) => (unit ? `${text} (${unit})` : text)),
+  ];
   let topPx = innerPx;
   headings.forEach((text, index) => {
     const heightPx = index ? PANEL_PX : STRIP_PX;
     topPx -= HEADING_PX;
-    const place = { xref: "paper", yref: "paper", x: 0, y: topPx / innerPx, xanchor: "left", yanchor: "bottom" };
-    layout.annotations.push({ text, ...place, showarrow: false, font: { size: 12, color: colour("ink") } });
+    const place = {
+      xref: "paper",
+      yref: "paper",
+      x: 0,
+      y: topPx / innerPx,
+      xanchor: "left",
+      yanchor: "bottom",
+    };
+    layout.annotations.push({
+      text,
+      ...place,
+      showarrow: false,
+      font: { size: 12, color: colour("ink") },
+    });
     const domain = [(topPx - heightPx) / innerPx, topPx / innerPx];
     const scale = index ? { rangemode: "tozero", nticks: 4 } : { range: [0, 1], visible: false };
     layout[`yaxis${index ? index + 1 : ""}`] = { ...grid, ...scale, domain, fixedrange: true };
     topPx -= heightPx;
   });
-  byId("whole").hidden = !chartsRange;
+  byId("whole").disabled = !chartsRange;
   return Plotly.react(chartsPlot, [...chartsDrawn.traces], layout, PLOT_CONFIG);
 }
 
-function listenToCharts(chooseAt, redraw) {
+function listenToCharts(chosenX, chooseAt, redraw) {
   const look = (range) => {
     chartsRange = range;
     redraw();
   };
   byId("whole").onclick = () => look(null);
+  byId("closer").onclick = () => {
+    const [from, to] = chartsPlot.layout.xaxis.range;
+    const start = Math.max(0, chosenX() - (to - from) / 8);
+    look([start, start + (to - from) / 4]);
+  };
   chartsPlot.on("plotly_relayout", (change) => {
-    if (Object.keys(change).some((name) => name.startsWith("xaxis.range"))) look([...chartsPlot.layout.xaxis.range]);
+    if (Object.keys(change).some((name) => name.startsWith("xaxis.range")))
+      look([...chartsPlot.layout.xaxis.range]);
   });
   onTap(chartsPlot, (x) => {
     const [from, to] = chartsPlot.layout.xaxis.range;
-    chooseAt(from + ((to - from) * (x - CHART_MARGIN.l)) / (chartsPlot.clientWidth - CHART_MARGIN.l - CHART_MARGIN.r));
+    chooseAt(
+      from +
+        ((to - from) * (x - CHART_MARGIN.l)) /
+          (chartsPlot.clientWidth - CHART_MARGIN.l - CHART_MARGIN.r),
+    );
   });
 }

@@ -59,7 +59,8 @@ function showKey(list, entries) {
 function onTap(plot, act) {
   plot.addEventListener("pointerdown", (down) => {
     const released = (up) => {
-      if (down.button || Math.hypot(up.clientX - down.clientX, up.clientY - down.clientY) > 6) return;
+      if (down.button || Math.hypot(up.clientX - down.clientX, up.clientY - down.clientY) > 6)
+        return;
       const box = plot.getBoundingClientRect();
       setTimeout(act, 0, up.clientX - box.left, up.clientY - box.top);
     };

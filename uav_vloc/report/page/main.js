@@ -30,7 +30,11 @@ function showSeries(series) {
   const about = [series.file, series.date, length, `${count(series.length)} frames`, map];
   byId("about").textContent = about.filter(Boolean).join(" · ");
   const tabs = report.series.map((each) =>
-    element("button", { ariaPressed: each === series, onclick: () => switchTo(each) }, each.kind === "tracker" ? "Target" : "Vehicle"),
+    element(
+      "button",
+      { ariaPressed: each === series, onclick: () => switchTo(each) },
+      each.kind === "tracker" ? "Target" : "Vehicle",
+    ),
   );
   byId("tabs").replaceChildren(...(tabs.length > 1 ? tabs : []));
   byId("figures").replaceChildren(
@@ -55,10 +59,18 @@ function showReasons(series) {
   const line = (refusal) => {
     const bars = states
       .filter((state) => refusal.states[state])
-      .map((state) => element("i", { style: `background: ${STATE_COLOURS[state]}; width: ${(100 * refusal.states[state]) / total(refusals[0])}%` }));
+      .map((state) =>
+        element("i", {
+          style: `background: ${STATE_COLOURS[state]}; width: ${(100 * refusal.states[state]) / total(refusals[0])}%`,
+        }),
+      );
     return element(
       "button",
-      { className: "reason", title: "Go to its next occurrence", onclick: () => chooseNext(refusal.number) },
+      {
+        className: "reason",
+        title: "Go to its next occurrence",
+        onclick: () => chooseNext(refusal.number),
+      },
       element("span", {}, refusal.name || "no reason given"),
       element("span", { className: "bar" }, ...bars),
       element("span", { className: "count" }, count(total(refusal))),
@@ -66,11 +78,15 @@ function showReasons(series) {
   };
   const none = element("p", { className: "hint" }, "No frame was refused.");
   byId("reasons").replaceChildren(...(refusals.length ? refusals.map(line) : [none]));
-  showKey(byId("reasons-key"), states.map((state) => [series.states[state], STATE_COLOURS[state]]));
+  showKey(
+    byId("reasons-key"),
+    states.map((state) => [series.states[state], STATE_COLOURS[state]]),
+  );
 }
 
 function showMoment({ series, row }) {
-  byId("moment").textContent = `Frame ${frameName(series, row)}${series.timed ? ` · ${series.x[row].toFixed(2)} s` : ""}`;
+  byId("moment").textContent =
+    `Frame ${frameName(series, row)}${series.timed ? ` · ${series.x[row].toFixed(2)} s` : ""}`;
   byId("state").textContent = stateName(series, row);
   byId("state").style.background = `${STATE_COLOURS[series.state[row]]}38`;
   const facts = FACTS.filter(([name]) => series[name]).map(([name, label, digits, unit]) => [
@@ -79,7 +95,9 @@ function showMoment({ series, row }) {
   ]);
   if (series.confirmed) facts.push(["Confirmed", series.confirmed[row] ? "yes" : "no"]);
   byId("facts").replaceChildren(
-    ...facts.map(([label, value]) => element("div", {}, element("dt", {}, label), element("dd", {}, value))),
+    ...facts.map(([label, value]) =>
+      element("div", {}, element("dt", {}, label), element("dd", {}, value)),
+    ),
   );
   byId("previous").disabled = neighbour(-1) === undefined;
   byId("next").disabled = neighbour(1) === undefined;
@@ -88,19 +106,26 @@ function showMoment({ series, row }) {
 function showPictures({ series, row, picture }) {
   byId("pictures").hidden = !picture;
   if (!picture) {
-    byId("picture-note").textContent = "No frames. For a table, name its recording with --recording.";
+    byId("picture-note").textContent =
+      "No frames. For a table, name its recording with --recording.";
     return;
   }
   byId("frame").src = picture.frame;
   byId("frame-caption").textContent = `Camera, frame ${frameName(series, picture.row)}`;
   byId("match").hidden = !picture.map;
   if (picture.map) byId("match").src = picture.map;
-  const shows = picture.outline ? "Map, as seen from the answer" : "Map round the answer, north up";
-  byId("match-caption").textContent = picture.map ? shows : report.mapName ? "No position, so no match." : "No map.";
-  const apart = series.timed ? `${Math.abs(series.x[picture.row] - series.x[row]).toFixed(2)} s ` : "";
+  const shows = picture.outline ? "Map, from that pose" : "Map there, north up";
+  byId("match-caption").textContent = picture.map
+    ? shows
+    : report.mapName
+      ? "No position, so no match."
+      : "No map.";
+  const apart = series.timed
+    ? `${Math.abs(series.x[picture.row] - series.x[row]).toFixed(2)} s `
+    : "";
   const when = `${apart}${picture.row < row ? "earlier" : "later"}`;
   byId("picture-note").textContent =
-    picture.row === row ? "" : `This is the nearest picture that was kept: ${when}, ${stateName(series, picture.row)}.`;
+    picture.row === row ? "" : `Nearest picture: ${when}, ${stateName(series, picture.row)}.`;
 }
 
 const redraw = () => Promise.all([drawMap(choice), drawCharts(choice)]);
@@ -119,14 +144,21 @@ function choose(series, row) {
 
 function switchTo(other) {
   const { series, row } = choice;
-  choose(other, series.timed && other.timed ? nearest(other.x, series.startS - other.startS + series.x[row]) : 0);
+  choose(
+    other,
+    series.timed && other.timed
+      ? nearest(other.x, series.startS - other.startS + series.x[row])
+      : 0,
+  );
 }
 
 /** The row of the next picture in a direction; with no pictures, the next row. */
 function neighbour(direction) {
   const { series, row } = choice;
   if (!series.moments.length) return row + direction in series.state ? row + direction : undefined;
-  const rows = series.moments.map((moment) => moment.row).filter((at) => (at - row) * direction > 0);
+  const rows = series.moments
+    .map((moment) => moment.row)
+    .filter((at) => (at - row) * direction > 0);
   return rows.at(direction > 0 ? 0 : -1);
 }
 
@@ -139,26 +171,35 @@ function step(direction) {
 function chooseNext(reason) {
   const { series, row } = choice;
   const has = (i) => series.reason[i] === reason && series.state[i] !== GOOD;
-  const startAfter = (after) => series.state.findIndex((_, i) => i > after && has(i) && !has(i - 1));
+  const startAfter = (after) =>
+    series.state.findIndex((_, i) => i > after && has(i) && !has(i - 1));
   choose(series, Math.max(startAfter(row), 0) || startAfter(-1));
 }
 
 async function start() {
   document.title = byId("title").textContent = report.title;
-  byId("footer").textContent = `uav_vloc ${report.version}. North is up, and ellipses hold 95%. Drawn with plotly.js ${Plotly.version}.`;
+  byId("footer").textContent =
+    `uav_vloc ${report.version}. North is up, and ellipses hold 95%. Drawn with plotly.js ${Plotly.version}.`;
   const [series] = report.series;
   const firstMatch = series.moments.find((moment) => moment.map)?.row;
   await choose(series, firstMatch ?? Math.max(series.state.indexOf(GOOD), 0));
   listenToMap(choose, redraw);
-  listenToCharts((x) => choose(choice.series, nearest(choice.series.x, x)), redraw);
+  listenToCharts(
+    () => choice.series.x[choice.row],
+    (x) => choose(choice.series, nearest(choice.series.x, x)),
+    redraw,
+  );
   byId("previous").onclick = () => step(-1);
   byId("next").onclick = () => step(1);
   addEventListener("keydown", ({ key, altKey }) => {
-    if (!altKey && (key === "ArrowLeft" || key === "ArrowRight")) step(key === "ArrowLeft" ? -1 : 1);
+    if (!altKey && (key === "ArrowLeft" || key === "ArrowRight"))
+      step(key === "ArrowLeft" ? -1 : 1);
   });
   addEventListener("resize", redraw);
   await redraw(); // the page may have gained a scroll bar
-  requestAnimationFrame(() => setTimeout(() => (document.body.dataset.readyMs = performance.now())));
+  requestAnimationFrame(() =>
+    setTimeout(() => (document.body.dataset.readyMs = performance.now())),
+  );
 }
 
 start();

@@ -7,11 +7,15 @@ let mapView = null; // east and north of the middle, and metres a pixel; null fi
 
 function fittedView() {
   const [[west, south], [east, north]] = report.view;
-  const pixelM = Math.max((east - west) / mapPlot.clientWidth, (north - south) / mapPlot.clientHeight);
+  const pixelM = Math.max(
+    (east - west) / mapPlot.clientWidth,
+    (north - south) / mapPlot.clientHeight,
+  );
   return { east: (west + east) / 2, north: (south + north) / 2, pixelM };
 }
 
-const reachM = (view) => [mapPlot.clientWidth, mapPlot.clientHeight].map((px) => (px * view.pixelM) / 2);
+const reachM = (view) =>
+  [mapPlot.clientWidth, mapPlot.clientHeight].map((px) => (px * view.pixelM) / 2);
 
 /** A line through the rows that `wanted` accepts, ever coarser outside the view. */
 function path(east, north, view, wanted = () => true, stepPx = 2) {
@@ -21,7 +25,10 @@ function path(east, north, view, wanted = () => true, stepPx = 2) {
   let [last, end] = [-1, -1]; // the last row that was kept, and that was seen
   for (let i = 0; i < east.length; i++) {
     if (!drawn(i)) continue;
-    const outsideM = Math.max(Math.abs(east[i] - view.east) - acrossM, Math.abs(north[i] - view.north) - upM);
+    const outsideM = Math.max(
+      Math.abs(east[i] - view.east) - acrossM,
+      Math.abs(north[i] - view.north) - upM,
+    );
     const stepM = Math.max(stepPx * view.pixelM, outsideM / 4);
     const near = (j) => Math.abs(east[i] - east[j]) + Math.abs(north[i] - north[j]) < stepM;
     if (end >= 0 && end < i - 1 && !near(end)) {
@@ -48,7 +55,10 @@ function spaced(series, view, cellPx, wanted = () => true) {
     const [x, y] = [series.east[i] - view.east, series.north[i] - view.north];
     if (!(Math.abs(x) < acrossM && Math.abs(y) < upM && wanted(i))) continue;
     const cell = Math.floor(x / cellM) * 4096 + Math.floor(y / cellM);
-    const apartM = Math.hypot(series.east[i] - series.east[last], series.north[i] - series.north[last]);
+    const apartM = Math.hypot(
+      series.east[i] - series.east[last],
+      series.north[i] - series.north[last],
+    );
     if (taken.has(cell) || apartM < cellM) continue;
     taken.add(cell);
     rows.push((last = i));
@@ -75,7 +85,12 @@ function ellipses(series, rows) {
   return { x, y };
 }
 
-const stroke = (name, points, color, width, dash) => ({ name, ...points, mode: "lines", line: { color, width, dash } });
+const stroke = (name, points, color, width, dash) => ({
+  name,
+  ...points,
+  mode: "lines",
+  line: { color, width, dash },
+});
 const dots = (name, series, rows, marker) => ({
   name,
   x: rows.map((i) => series.east[i]),
@@ -88,21 +103,55 @@ function flightTraces(view) {
   const traces = [];
   for (const series of report.series) {
     const { east, north, state } = series;
-    if (series.gnss_east) traces.push(stroke("GNSS", path(series.gnss_east, series.gnss_north, view), "white", 4.5));
+    if (series.gnss_east)
+      traces.push(stroke("GNSS", path(series.gnss_east, series.gnss_north, view), "white", 4.5));
     if (!east) continue;
-    const [name, color] = series.kind === "tracker" ? ["target", colour("target")] : ["fix", "#1fd3f9"];
+    const [name, color] =
+      series.kind === "tracker" ? ["target", colour("target")] : ["fix", "#1fd3f9"];
     const rows = spaced(series, view, ELLIPSE_SPACING_PX);
     traces.push(stroke(name, path(east, north, view), color, 2.5));
     if (state.includes(COAST)) {
       const coasting = (i) => state[i] === COAST || state[i + 1] === COAST;
       traces.push(stroke("coast", path(east, north, view, coasting), colour("coast"), 3));
     }
-    traces.push(stroke("", ellipses(series, rows.filter((i) => state[i] !== COAST)), color, 1.2));
-    traces.push(stroke("", ellipses(series, rows.filter((i) => state[i] === COAST)), colour("coast"), 1.2));
-    traces.push(dots("", series, rows.filter((i) => !(state[i + 1] < LOST)), { color, size: 5 }));
+    traces.push(
+      stroke(
+        "",
+        ellipses(
+          series,
+          rows.filter((i) => state[i] !== COAST),
+        ),
+        color,
+        1.2,
+      ),
+    );
+    traces.push(
+      stroke(
+        "",
+        ellipses(
+          series,
+          rows.filter((i) => state[i] === COAST),
+        ),
+        colour("coast"),
+        1.2,
+      ),
+    );
+    traces.push(
+      dots(
+        "",
+        series,
+        rows.filter((i) => !(state[i + 1] < LOST)),
+        { color, size: 5 },
+      ),
+    );
     const isFalse = (i) => state[i] === GOOD && series.error_m[i] > report.falseFixM;
     if (series.error_m?.some((_, i) => isFalse(i))) {
-      const marker = { color: colour("lost"), size: 11, symbol: "x", line: { color: "white", width: 1 } };
+      const marker = {
+        color: colour("lost"),
+        size: 11,
+        symbol: "x",
+        line: { color: "white", width: 1 },
+      };
       traces.push(dots("false fix", series, spaced(series, view, 12, isFalse), marker));
     }
   }
@@ -111,7 +160,8 @@ function flightTraces(view) {
 
 function choiceTraces({ series, row, picture }) {
   if (!series.east) return [];
-  const outline = picture?.row === row && picture.outline ? [...picture.outline, picture.outline[0]] : [];
+  const outline =
+    picture?.row === row && picture.outline ? [...picture.outline, picture.outline[0]] : [];
   return [
     stroke("", { x: outline.map(([x]) => x), y: outline.map(([, y]) => y) }, "white", 1.5, "dot"),
     stroke("", ellipses(series, [row]), "white", 2),
@@ -130,7 +180,18 @@ function drawMap(choice) {
   const layout = {
     xaxis: axis(view.east, acrossM),
     yaxis: axis(view.north, upM),
-    images: report.backdrop ? [{ ...report.backdrop, xref: "x", yref: "y", sizing: "stretch", layer: "below", opacity: 0.8 }] : [],
+    images: report.backdrop
+      ? [
+          {
+            ...report.backdrop,
+            xref: "x",
+            yref: "y",
+            sizing: "stretch",
+            layer: "below",
+            opacity: 0.8,
+          },
+        ]
+      : [],
     width: mapPlot.clientWidth,
     height: mapPlot.clientHeight,
     margin: { l: 0, r: 0, t: 0, b: 0 },
@@ -141,7 +202,10 @@ function drawMap(choice) {
     showlegend: false,
   };
   const named = flightDrawn.traces.filter((trace) => trace.name);
-  showKey(byId("map-key"), named.map((trace) => [trace.name, (trace.line ?? trace.marker).color]));
+  showKey(
+    byId("map-key"),
+    named.map((trace) => [trace.name, (trace.line ?? trace.marker).color]),
+  );
   drawScale(view.pixelM);
   const traces = [...flightDrawn.traces, ...choiceTraces(choice)];
   return Plotly.react(mapPlot, traces, layout, { ...PLOT_CONFIG, scrollZoom: true });
@@ -168,7 +232,11 @@ function listenToMap(choose, redraw) {
   byId("fit").onclick = () => look(null);
   mapPlot.on("plotly_relayout", () => {
     const [[west, east], [south, north]] = [mapPlot.layout.xaxis.range, mapPlot.layout.yaxis.range];
-    look({ east: (west + east) / 2, north: (south + north) / 2, pixelM: (east - west) / mapPlot.clientWidth });
+    look({
+      east: (west + east) / 2,
+      north: (south + north) / 2,
+      pixelM: (east - west) / mapPlot.clientWidth,
+    });
   });
   onTap(mapPlot, (x, y) => {
     const view = mapView ?? fittedView();

@@ -1,0 +1,31 @@
+"""A run's score, without keeping its rows."""
+
+from functools import reduce
+from operator import add
+
+import numpy as np
+
+from uav_vloc.report.score import Row, Score
+
+_BATCH = 500
+
+
+class Tally:
+    def __init__(self) -> None:
+        self._scores: list[Score] = []
+        self._rows: list[Row] = []
+
+    def add(self, row: Row) -> None:
+        if len(self._rows) == _BATCH:
+            self._scores.append(Score.of(self._rows))
+            self._rows = []
+        self._rows.append(row)
+
+    def score(self) -> Score:
+        parts = (vars(each).values() for each in (*self._scores, Score.of(self._rows)))
+        return Score(
+            *(
+                np.concatenate(field) if isinstance(field[0], np.ndarray) else reduce(add, field)
+                for field in zip(*parts, strict=True)
+            )
+        )
