@@ -13,6 +13,8 @@ from uav_vloc.errors import InputError
 if TYPE_CHECKING:
     from uav_vloc.settings import Settings
 
+METHOD_NAMES = ("blend", "fused", "cooccurrence", "correlation", "qatm", "ncc")
+
 
 @click.command()
 @click.argument("template", type=PATH)

@@ -6,41 +6,74 @@ from typing import TYPE_CHECKING
 import click
 
 from uav_vloc.cli.common import PATH, check_output, say, with_settings
+from uav_vloc.cli.misplaced import refuse_options
+from uav_vloc.cli.train_places import (
+    PUBLISHED_EPOCHS,
+    PUBLISHED_SIDE_PX,
+    SIDE,
+    features_by_place,
+    train_places,
+)
 
 if TYPE_CHECKING:
     from uav_vloc.settings import Settings
 
 
-@click.group()
+@click.group(commands=[train_places])
 def train() -> None:
     """Train networks."""
 
 
-@train.command()
+@train.command(context_settings={"show_default": True})
 @click.argument("rasters", metavar="RASTER_OR_FOLDER...", nargs=-1, required=True, type=PATH)
 @click.option("--out", required=True, type=PATH, metavar="FILE.onnx", help="The graph to write.")
-@click.option("--steps", default=10500, show_default=True, type=click.IntRange(1))
+@click.option("--recipe", default="dates", type=click.Choice(["dates", "places"]))
+@click.option("--steps", default=10500, type=click.IntRange(1), help="dates: how long.")
 @click.option(
-    "--pairs", default=48, show_default=True, type=click.IntRange(2, 256), help="In each step."
+    "--pairs", "batch", default=48, type=click.IntRange(2, 256), help="dates: in each step."
 )
-def features(rasters: tuple[Path, ...], out: Path, steps: int, pairs: int) -> None:
+@click.option(
+    "--epochs", default=PUBLISHED_EPOCHS, type=click.IntRange(1), help="places: how long."
+)
+@click.option("--side", default=PUBLISHED_SIDE_PX, type=SIDE, help="places: pixels a picture.")
+@with_settings
+def features(
+    rasters: tuple[Path, ...],
+    out: Path,
+    recipe: str,
+    steps: int,
+    batch: int,
+    epochs: int,
+    side: int,
+    settings: "Settings",
+) -> None:
     """Train the thin descriptor on rasters of the same ground on different dates.
+
+    With --recipe places, fine-tune VGG-16 as published, on a folder laid out as University-1652.
 
     An interrupted run resumes from FILE.checkpoint.
     """
+    others = ("steps", "batch") if recipe == "places" else ("epochs", "side")
+    refuse_options(others, f"--recipe {recipe}")
+    check_output(out, (".onnx",), rasters)
+    if recipe == "places":
+        features_by_place(rasters, out, side, epochs, settings)
+    else:
+        _features_by_date(rasters, out, steps, batch)
+    out.with_suffix(".checkpoint").unlink(missing_ok=True)
+    say(f"{out}: use it with --set features={out}")
+
+
+def _features_by_date(rasters: tuple[Path, ...], out: Path, steps: int, pairs: int) -> None:
     from uav_vloc.nets.export import export_onnx
     from uav_vloc.recordings.places import read_places
     from uav_vloc.train.split import split
     from uav_vloc.train.thin import train_thin
 
-    check_output(out, (".onnx",), rasters)
     places, _ = split(read_places(rasters))
     say(f"training on {len(places)} places")
-    checkpoint = out.with_suffix(".checkpoint")
     dates_bgr = [[bgra[..., :3].copy() for bgra in place.dates_bgra] for place in places]
-    export_onnx(train_thin(dates_bgr, steps, pairs, checkpoint), out)
-    checkpoint.unlink(missing_ok=True)
-    say(f"{out}: use it with --set features={out}")
+    export_onnx(train_thin(dates_bgr, steps, pairs, out.with_suffix(".checkpoint")), out)
 
 
 @train.command()

@@ -1,0 +1,69 @@
+"""Cuts template pairs from tracking sequences, in the layout that `uav-vloc bench --templates` reads.
+
+The weights of `match --method blend` are fitted to these (docs/match.md).
+"""
+
+from pathlib import Path
+
+import click
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from uav_vloc.recordings.sequences import LabelledSequence, find_sequences
+
+# The 105 published pairs come from OTB's videos.
+OTB = ("Bolt", "Couple", "Crossing", "Dog1", "FaceOcc1", "Human3", "Jogging_1", "Jogging_2")
+_PAIRS_A_SEQUENCE = 8
+_GAP_FRAMES = (10, 40)
+_TARGET_PX, _CUT_PX = 48, np.array([384, 256])
+
+
+def draw_frames(boxes: NDArray, rng: np.random.Generator) -> list[tuple[int, int]]:
+    """Two frames that show the target at much the same size, which every method assumes."""
+    sizes_px = np.sqrt(boxes[:, 2:].prod(1))
+    usable = [
+        (first, second)
+        for first, second in np.ndindex(len(boxes), len(boxes))
+        if _GAP_FRAMES[0] <= abs(first - second) <= _GAP_FRAMES[1]
+        and abs(np.log(sizes_px[first] / sizes_px[second])) < np.log(1.5)
+    ]
+    return [usable[i] for i in rng.choice(len(usable), _PAIRS_A_SEQUENCE, replace=False)]
+
+
+def cut(
+    bgr: NDArray, box: NDArray, zoom: float, rng: np.random.Generator
+) -> tuple[NDArray, NDArray]:
+    """A part of the zoomed frame with the box somewhere in it, and the box there."""
+    method = cv2.INTER_AREA if zoom < 1 else cv2.INTER_LINEAR
+    bgr, box = cv2.resize(bgr, None, fx=zoom, fy=zoom, interpolation=method), box * zoom
+    corner = box[:2] - rng.uniform(0.1, 0.9, 2) * (_CUT_PX - box[2:])
+    x, y = np.clip(corner, 0, np.maximum(bgr.shape[1::-1] - _CUT_PX, 0)).astype(int)
+    return bgr[y : y + _CUT_PX[1], x : x + _CUT_PX[0]], box - (x, y, 0, 0)
+
+
+def write_pairs(sequence: LabelledSequence, first_number: int, out: Path) -> None:
+    rng = np.random.default_rng(first_number)
+    pairs = draw_frames(sequence.boxes, rng)
+    wanted = np.unique(pairs).tolist()
+    images = dict(zip(wanted, sequence.images(wanted), strict=True))
+    for number, pair in enumerate(pairs, first_number):
+        zoom = min(2.0, _TARGET_PX / np.sqrt(sequence.boxes[pair[0], 2:].prod()))
+        for role, frame in enumerate(pair, 1):
+            bgr, box = cut(images[frame], sequence.boxes[frame], zoom, rng)
+            stem = out / f"pair{number:04}_frm{role}_{sequence.name}_{frame:04}"
+            cv2.imwrite(f"{stem}.jpg", bgr)
+            np.savetxt(f"{stem}.txt", box[None], "%.2f", ",")
+
+
+@click.command(help=__doc__)
+@click.argument("tracks", type=click.Path(exists=True, file_okay=False, path_type=Path))
+@click.argument("out", type=click.Path(file_okay=False, path_type=Path))
+def main(tracks: Path, out: Path) -> None:
+    out.mkdir(parents=True, exist_ok=True)
+    for index, sequence in enumerate(s for s in find_sequences([tracks]) if s.name not in OTB):
+        write_pairs(sequence, index * _PAIRS_A_SEQUENCE + 1, out)
+
+
+if __name__ == "__main__":
+    main()
