@@ -11,6 +11,7 @@ import sys
 import threading
 import time
 from collections import defaultdict
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from multiprocessing.connection import Connection, Pipe
 from pathlib import Path
@@ -140,11 +141,39 @@ class Peer:
         offers = self._node.get_subscriptions_info_by_topic(topic)
         return [info.qos_profile.reliability for info in offers] == [ReliabilityPolicy.RELIABLE]
 
+    def names_of(self, node):
+        """The types of what a node publishes, reads and serves, by name."""
+        graph = self._node
+        asked = (
+            graph.get_publisher_names_and_types_by_node,
+            graph.get_subscriber_names_and_types_by_node,
+            graph.get_service_names_and_types_by_node,
+        )
+        return {name: types[0] for ask in asked for name, types in ask(node, "/")}
+
+    def call_while_streaming(self, messages, function, *arguments):
+        """Calls "module:function" in the namespace, sending these at 20 Hz with fresh stamps."""
+        with ThreadPoolExecutor(1) as pool:
+            result = pool.submit(pkgutil.resolve_name(function), *arguments)
+            while not result.done():
+                for _, message in messages:
+                    message.header.stamp = self._node.get_clock().now().to_msg()
+                self.publish(messages)
+                time.sleep(0.05)
+        return result.result()
+
     def publisher_count(self, topic):
         return self._node.count_publishers(topic)
 
     def heard(self, name, skip=0):
         return self._heard[name][skip:]
+
+    def drain(self, name):
+        """What has been heard since the last call, each message after its time."""
+        count = len(self._heard[name])
+        taken = list(zip(self._heard_s[name][:count], self._heard[name][:count], strict=True))
+        del self._heard_s[name][:count], self._heard[name][:count]
+        return taken
 
     def heard_s(self, name):
         """When each message came, on the monotonic clock."""

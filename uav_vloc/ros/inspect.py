@@ -59,7 +59,7 @@ def check_node(seen: Observed, filed: NodeSettings | None = None) -> Iterator[Fi
     if settings.autopilot == "px4":
         found = "PX4's parameters cannot be read over uXRCE-DDS"
         yield Finding(Level.WARN, "autopilot", found, "compare them with config/px4_*.params")
-    elif last.get("autopilot_link") == "connected":
+    elif settings.autopilot == "ardupilot" and last["autopilot_link"] == "connected":
         yield from _ardupilot_parameters(last, settings)
 
 
