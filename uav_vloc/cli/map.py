@@ -1,4 +1,4 @@
-"""`uav-vloc map build`."""
+"""`uav-vloc map`, and its `build`."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 import click
 
 from uav_vloc.cli.common import PATH, say, with_settings
+from uav_vloc.cli.map_fetch import fetch
 
 if TYPE_CHECKING:
     from uav_vloc.settings import Settings
@@ -15,7 +16,7 @@ crs_option = click.option(
 )
 
 
-@click.group("map")
+@click.group("map", commands=[fetch])
 def map_group() -> None:
     """Prepare maps."""
 
@@ -60,3 +61,5 @@ def build(
     )
     if built.terrain:
         say("terrain: {:,.0f} to {:,.0f} m above sea level".format(*built.terrain.range_amsl_m))
+    for attribution in built.attributions:
+        say(f"attribution: {attribution}")

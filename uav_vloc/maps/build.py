@@ -42,7 +42,8 @@ def build_map(
     _check_target(out, paths, files)
     grid, levels = plan_levels(sources, resolution_m)
     heights = Dem.read(dem, grid, levels[0], crs) if dem else None
-    header = _header(grid, levels, _terrain_plane(heights), extractor)
+    credits = [raster.attribution for raster in (*sources, heights) if raster]
+    header = _header(grid, levels, _terrain_plane(heights), credits, extractor)
     tiles = [Tile.of(source, grid, levels[0].pixels.pixel_m) for source in sources]
     with drafting(out, header, files, threads, sum(tile.scratch_bytes for tile in tiles)) as draft:
         arrays, work = draft.arrays, draft.work
@@ -60,7 +61,9 @@ def rebuild_map(built: Path, out: Path, extractor: Extractor, dem: Path | None =
     """Writes a built map's imagery to `out` with new descriptors, and new terrain if given."""
     with reading_map(built) as (old, stored):
         heights = Dem.read(dem, old.grid, old.levels[0]) if dem else None
-        header = _header(old.grid, old.levels, _terrain_plane(heights) or old.terrain, extractor)
+        credits = [*old.attributions, heights.attribution if heights else ""]
+        terrain = _terrain_plane(heights) or old.terrain
+        header = _header(old.grid, old.levels, terrain, credits, extractor)
         with drafting(out, header, [built], threads=0) as draft:
             with draft.work.stage("imagery", _shapes(old.levels)):
                 for source, target in zip(stored.bgra, draft.arrays.bgra, strict=True):
@@ -81,7 +84,11 @@ def _check_target(out: Path, inputs: Sequence[Path], files: Sequence[Path]) -> N
 
 
 def _header(
-    grid: LocalGrid, levels: list[Plane], terrain: Plane | None, extractor: Extractor
+    grid: LocalGrid,
+    levels: list[Plane],
+    terrain: Plane | None,
+    credits: list[str],
+    extractor: Extractor,
 ) -> Header:
     return Header(
         grid=grid,
@@ -89,6 +96,7 @@ def _header(
         channels=channel_count(extractor),
         levels=levels,
         terrain=terrain,
+        attributions=tuple(dict.fromkeys(filter(None, credits))),
     )
 
 

@@ -30,3 +30,4 @@ class BuiltMap:
     levels: tuple[Level, ...]  # finest first, each LEVEL_STEP coarser, from one top left corner
     terrain: Terrain | None
     weights_identity: str
+    attributions: tuple[str, ...] = ()  # the credits of its rasters and terrain

@@ -12,6 +12,7 @@ from rasterio.io import DatasetReader
 
 from uav_vloc.errors import InputError
 
+ATTRIBUTION_TAG = "TIFFTAG_COPYRIGHT"
 # Web services, and catalogues that do not say which files they will read.
 _REFUSED_DRIVERS = frozenset(
     {"DAAS", "EEDAI", "GTI", "HTTP", "NGW", "OGCAPI", "PLMOSAIC", "PostGISRaster"}
@@ -52,6 +53,12 @@ def source_files(path: Path) -> list[Path]:
             names = filter(None, [*dataset.files, prj_file(raster)])
         files |= {Path(name).resolve(): None for name in names}
     return list(files)
+
+
+def attribution_of(dataset: DatasetReader) -> str:
+    """The credit in a GeoTIFF's tags or an MBTiles' metadata, as one line."""
+    tags = dataset.tags()
+    return " ".join((tags.get(ATTRIBUTION_TAG) or tags.get("attribution", "")).split())
 
 
 def prj_file(raster: Path) -> Path | None:

@@ -15,7 +15,7 @@ from scipy.ndimage import distance_transform_edt, map_coordinates
 
 from uav_vloc.errors import InputError
 from uav_vloc.geometry.geodesy import LocalGrid, PixelGrid
-from uav_vloc.maps.dataset import opened
+from uav_vloc.maps.dataset import attribution_of, opened
 from uav_vloc.maps.georeference import Georeference
 from uav_vloc.maps.mapfile import Plane
 from uav_vloc.maps.terrain import Terrain
@@ -45,6 +45,7 @@ class Dem:
     place: Georeference
     terrain: Terrain
     void: NDArray  # (H, W): where the terrain was filled in
+    attribution: str
 
     @classmethod
     def read(cls, path: Path, grid: LocalGrid, level: Plane, crs: str | None = None) -> "Dem":
@@ -52,7 +53,7 @@ class Dem:
         with opened(path) as dataset:
             if {ColorInterp.red, ColorInterp.palette} & set(dataset.colorinterp):
                 raise InputError(f"{path}: is a picture; a DEM has one band of heights")
-            place = Georeference.of(dataset, path, crs)
+            place, attribution = Georeference.of(dataset, path, crs), attribution_of(dataset)
             size_m = np.multiply(level.shape, level.pixels.pixel_m) + 2 * _MARGIN_M
             sides_m = place.pixel_sides_m()
             pixel_m = float(max(sides_m.min(), size_m.max() / MAX_SIDE_PX))
@@ -77,7 +78,7 @@ class Dem:
         # Cubic keeps ridges, and the clip keeps it from overshooting at walls.
         values = map_coordinates(amsl_m, at, order=3, mode="nearest")
         terrain = Terrain(pixels, np.clip(values, amsl_m.min(), amsl_m.max()))
-        return cls(path, grid, place, terrain, ~map_coordinates(known, at, order=0))
+        return cls(path, grid, place, terrain, ~map_coordinates(known, at, order=0), attribution)
 
     def check_covers(self, east_north_m: NDArray) -> None:
         """Refuses unless there are heights for the (N, 2) points that sample the imagery."""

@@ -59,7 +59,15 @@ def drafting(
             (folder / "next").write_text(f"{key} {done_px}\n")
             (folder / "next").replace(progress)
 
-        yield Draft(arrays, scratch, Work(threads, done_px, save))
+        try:
+            yield Draft(arrays, scratch, Work(threads, done_px, save))
+        except InputError:  # an input has to change, and then none of this is of use
+            progress.unlink(missing_ok=True)
+            raise
+        except KeyboardInterrupt:
+            if progress.exists():
+                _log.warning("%s: the same command goes on from here, in %s", out, folder.name)
+            raise
         seal_map(file, header)
         os.fsync(file.fileno())
         (folder / "draft").replace(out.resolve())

@@ -39,11 +39,11 @@ class Georeference:
                 raise UnreferencedError(f"{path}: has only control points; rectify it by gdalwarp")
             raise UnreferencedError(f"{path}: is not georeferenced, and has no world file")
         if dataset.crs:
-            system = _system(dataset.crs.to_wkt(version="WKT2_2019"), str(path))
+            system = coordinate_system(dataset.crs.to_wkt(version="WKT2_2019"), str(path))
         elif prj := prj_file(path):
-            system = _system(prj.read_text("utf-8-sig", "replace"), str(prj))
+            system = coordinate_system(prj.read_text("utf-8-sig", "replace"), str(prj))
         elif crs:
-            system = _system(crs, f"--crs {crs}")
+            system = coordinate_system(crs, f"--crs {crs}")
         else:
             raise UnreferencedError(
                 f"{path}: names no coordinate system; put a .prj file beside it, "
@@ -90,7 +90,7 @@ class Georeference:
         return np.add(pixels, 0.5) @ self.affine[:, :2].T + self.affine[:, 2]
 
 
-def _system(text: str, origin: str) -> tuple[pyproj.CRS, pyproj.Transformer]:
+def coordinate_system(text: str, origin: str) -> tuple[pyproj.CRS, pyproj.Transformer]:
     try:
         return _parsed(text)
     except ProjError as error:

@@ -35,6 +35,7 @@ class Header(BaseModel):
     channels: PositiveInt
     levels: list[Plane]
     terrain: Plane | None
+    attributions: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -107,7 +108,7 @@ def read_map(path: Path) -> BuiltMap:
         terrain = None
         if header.terrain and arrays.terrain:
             terrain = Terrain(header.terrain.pixels, arrays.terrain.mapped())
-        return BuiltMap(header.grid, levels, terrain, header.weights_identity)
+        return BuiltMap(header.grid, levels, terrain, header.weights_identity, header.attributions)
 
 
 def _lay_out(file: IO[bytes], header: Header, text_bytes: int) -> Arrays:

@@ -10,7 +10,7 @@ import numpy as np
 from uav_vloc.errors import InputError
 from uav_vloc.geometry.geodesy import LocalGrid, PixelGrid
 from uav_vloc.maps.built import LEVEL_STEP
-from uav_vloc.maps.dataset import opened
+from uav_vloc.maps.dataset import attribution_of, opened
 from uav_vloc.maps.georeference import Georeference
 from uav_vloc.maps.mapfile import Plane
 from uav_vloc.nets.layers import CELL_PX
@@ -27,11 +27,12 @@ _COARSEST_SIDE_PX = 128
 class Source:
     path: Path
     place: Georeference
+    attribution: str
 
     @classmethod
     def open(cls, path: Path, crs: str | None) -> "Source":
         with opened(path) as dataset:
-            return cls(path, Georeference.of(dataset, path, crs))
+            return cls(path, Georeference.of(dataset, path, crs), attribution_of(dataset))
 
     @property
     def pixel_m(self) -> float:

@@ -54,7 +54,7 @@ def stretch_sample(dataset: DatasetReader, total_px: int) -> NDArray:
         return np.empty(0)
     step = max(1, round((total_px / _STRETCH_SAMPLES) ** 0.5))
     shape = (-(-dataset.height // step), -(-dataset.width // step))
-    values, holes, nodata = _read_values(dataset, out_shape=shape)
+    values, holes, nodata = read_values(dataset, out_shape=shape)
     black, white = _pure(values)
     return values[:, ~(holes | nodata | black | white)].ravel()
 
@@ -91,7 +91,7 @@ class Block:
             (max(0, span.start - blanks.CONTEXT_PX), min(side, span.stop + blanks.CONTEXT_PX))
             for span, side in zip(part, dataset.shape, strict=True)
         ]
-        values, masked, nodata = _read_values(dataset, window=Window.from_slices(*spans))
+        values, masked, nodata = read_values(dataset, window=Window.from_slices(*spans))
         rim = np.zeros_like(masked)
         rim[[0, -1]] |= np.array([[top == 0], [bottom == dataset.height]])
         rim[:, [0, -1]] |= np.array([left == 0, right == dataset.width])
@@ -128,7 +128,7 @@ class Block:
         return bgra[self.core]
 
 
-def _read_values(dataset: DatasetReader, **where: object) -> tuple[NDArray, NDArray, NDArray]:
+def read_values(dataset: DatasetReader, **where: object) -> tuple[NDArray, NDArray, NDArray]:
     """Blue, green, red or grey planes (3 or 1, H, W); the masked pixels; those equal to nodata."""
     bands = _colour_bands(dataset)
     if dataset.dtypes[bands[0] - 1].startswith("complex"):
