@@ -3,15 +3,19 @@
 from collections.abc import Callable, Iterable, Sequence
 from functools import wraps
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from uav_vloc.errors import InputError
 from uav_vloc.files import draft_for, read_yaml_mapping
 
+if TYPE_CHECKING:
+    from uav_vloc.settings import Settings
+
 PATH = click.Path(path_type=Path)
 PICTURES = (".png", ".jpg", ".jpeg")
+OUT_HELP = "A row a frame; or .geojson, .gpx or .kml. Repeat it for several."
 
 
 def say(message: str) -> None:
@@ -32,20 +36,50 @@ def check_output(target: Path, suffixes: Sequence[str], inputs: Iterable[Path | 
     draft_for(target).unlink()
 
 
+def check_outputs(targets: Sequence[Path], inputs: Sequence[Path | None]) -> None:
+    """The same for each --out of `locate` and `track`."""
+    for index, target in enumerate(targets):
+        if target.resolve() in [earlier.resolve() for earlier in targets[:index]]:
+            raise InputError(f"{target}: is named twice")
+        check_output(target, (), inputs)
+
+
+def numbers(option: str, text: str, form: str, unit: str) -> list[float]:
+    """An option's value, which has as many numbers as its `form`, such as LAT,LON."""
+    try:
+        values = [float(each) for each in text.split(",")]
+    except ValueError:
+        values = []
+    if len(values) != len(form.split(",")):
+        raise InputError(f"{option} {text}: write it as {form}, {unit}")
+    return values
+
+
+def recording_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Adds --camera, --log and --log-offset."""
+    offset = "The log's time at the first frame. Default: found from the motion."
+    for option in (
+        click.option("--log-offset", type=float, metavar="SECONDS", help=offset),
+        click.option(
+            "--log", type=PATH, metavar="FILE", help="A video's .srt, .ulg, .bin or .tlog."
+        ),
+        click.option("--camera", type=PATH, metavar="camera.yaml", help="A ROS calibration."),
+    ):
+        command = option(command)
+    return command
+
+
 def with_settings(command: Callable[..., None]) -> Callable[..., None]:
     """Adds --config, --set and --runner, and hands the command a `settings` argument."""
 
-    @click.option("--config", type=PATH, help="A YAML file of settings.")
+    @click.option("--config", type=PATH, help="YAML settings, or a ROS parameter file.")
     @click.option("--set", "pairs", multiple=True, metavar="NAME=VALUE", help="One setting.")
     @click.option("--runner", metavar="auto|cpu|tensorrt", help="What runs the network.")
     @wraps(command)
     def wrapper(
         config: Path | None, pairs: tuple[str, ...], runner: str | None, **rest: Any
     ) -> None:
-        from uav_vloc.recordings.topics import BagSettings
-
-        values = read_yaml_mapping(config) if config else {}
-        BagSettings.parse(values, str(config))
+        values = {}
         for pair in pairs:
             name, equals, value = pair.partition("=")
             if not equals:
@@ -53,6 +87,23 @@ def with_settings(command: Callable[..., None]) -> Callable[..., None]:
             values[name.strip()] = value.strip()
         if runner:
             values["runner"] = runner
-        command(settings=BagSettings.parse(values, "command line"), **rest)
+        command(settings=_settings(config, values), **rest)
 
     return wrapper
+
+
+def _settings(config: Path | None, typed: dict[str, str]) -> "Settings":
+    from uav_vloc.recordings.topics import BagSettings
+    from uav_vloc.settings import Settings
+
+    filed, for_topics = read_yaml_mapping(config) if config else {}, set()
+    if config and any(isinstance(value, dict) for value in filed.values()):
+        from uav_vloc.ros.parameters import NodeSettings, read_parameter_file
+
+        node = NodeSettings.parse(read_parameter_file(config), str(config))
+        filed = node.model_dump(include=set(BagSettings.model_fields), exclude_defaults=True)
+        # A vehicle's file also describes its topics, which is no mistake where there is no bag.
+        for_topics = filed.keys() - Settings.model_fields.keys() - typed.keys()
+    BagSettings.parse(filed, str(config))
+    settings = BagSettings.parse(filed | typed, "command line")
+    return BagSettings.model_construct(settings.model_fields_set - for_topics, **dict(settings))

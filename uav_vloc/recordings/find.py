@@ -9,7 +9,7 @@ from uav_vloc.errors import InputError
 from uav_vloc.recordings import photos, video
 from uav_vloc.recordings.bags.files import METADATA, storage_files
 from uav_vloc.recordings.flight import CAMERA, FRAMES, TELEMETRY, TRUTH
-from uav_vloc.recordings.logs.read import AUTOPILOT_SUFFIXES, SUBTITLES
+from uav_vloc.recordings.logs.read import AUTOPILOT_SUFFIXES, SUBTITLES, is_log
 
 _CARD_FOLDER = re.compile(r"[1-9]\d\d\w{5}|dji_\d+\w*")  # 100MEDIA, DJI_001
 _NAMED_STRAYS = 4
@@ -55,7 +55,7 @@ def _of_file(path: Path, log: Path | None) -> Found:
         return Found()
     if path.name == METADATA:
         raise InputError(f"{path}: name the bag's folder instead")
-    if path.suffix.lower() in (SUBTITLES, *AUTOPILOT_SUFFIXES):
+    if is_log(path):
         raise InputError(f"{path}: has no frames; name the video, and give this with --log")
     if (path.parent / TELEMETRY).exists():
         _log.warning("%s: %s is read only if you name the folder", path, TELEMETRY)

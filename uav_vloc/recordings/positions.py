@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 
 from uav_vloc.errors import InputError
 from uav_vloc.geometry.heights import Datum
-from uav_vloc.recordings.find import find_files
-from uav_vloc.recordings.logs.read import AUTOPILOT_SUFFIXES, SUBTITLES, read_log
+from uav_vloc.recordings.find import Found, find_files
+from uav_vloc.recordings.logs.read import is_log, read_log
 from uav_vloc.recordings.open import open_recording
 from uav_vloc.settings import Settings
 
@@ -23,11 +23,9 @@ class Flown:
 def recorded_positions(path: Path) -> Flown:
     """Of any INPUT, or of subtitles or a log alone. A video's log counts whole."""
     settings = Settings()
-    is_log = path.suffix.lower() in (SUBTITLES, *AUTOPILOT_SUFFIXES)
-    found = None if is_log else find_files(path)
-    log = path if found is None else None if found.truth else found.log
-    if log:
-        logged = read_log(log, settings.max_telemetry_gap_s)
+    found = Found(log=path) if is_log(path) else find_files(path)
+    if found.log and not found.truth:
+        logged = read_log(found.log, settings.max_telemetry_gap_s)
         flown = Flown(logged.path_deg, logged.height_takeoff_m.values[:, 0])
     else:
         recording, places, heights_m = open_recording(path, settings), [], []

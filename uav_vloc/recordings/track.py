@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from uav_vloc.localize.types import Fix, Refusal
-from uav_vloc.recordings.table import writing_table
+from uav_vloc.recordings.export import writing_rows
 
 COLUMNS = (
     *("frame", "time_s", "status", "reason", "lat_deg", "lon_deg", "height_agl_m", "yaw_deg"),
@@ -14,9 +14,9 @@ COLUMNS = (
 
 
 @contextmanager
-def writing_track(path: Path) -> Iterator[Callable[..., None]]:
-    """Yields `write`, as defined here. The file appears only on success."""
-    with writing_table(path, COLUMNS) as write_row:
+def writing_track(*paths: Path, joined: bool = True) -> Iterator[Callable[..., None]]:
+    """Yields `write`, as defined here. The files appear only on success."""
+    with writing_rows(paths, COLUMNS, joined=joined) as write_row:
 
         def write(
             frame_index: int,

@@ -14,11 +14,15 @@ AUTOPILOT_SUFFIXES = (".ulg", ".bin", ".tlog")
 MAX_BYTES = 2**31
 
 
+def is_log(path: Path) -> bool:
+    return path.suffix.lower() in (SUBTITLES, *AUTOPILOT_SUFFIXES)
+
+
 def read_log(path: Path, max_gap_s: float) -> Logged:
     """An autopilot's time counts from its first attitude, and that of subtitles from the video."""
     suffix = path.suffix.lower()
     try:
-        if suffix not in (SUBTITLES, *AUTOPILOT_SUFFIXES):
+        if not is_log(path):
             raise InputError(f"name a {SUBTITLES}, {', '.join(AUTOPILOT_SUFFIXES)} file")
         if path.stat().st_size > MAX_BYTES:
             raise InputError(f"is larger than the limit of {MAX_BYTES >> 30} GB")

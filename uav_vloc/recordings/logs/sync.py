@@ -69,16 +69,15 @@ def find_offset_s(clip: Video, camera: Camera | None, logged: Logged, settings: 
     if logged.gimbal:
         mounting = frames.GIMBAL_FROM_OPTICAL
     told = logged_turning(logged.gimbal or logged.body)
-    focal_widths = camera.fx_px / camera.width_px if camera else _GUESSED_FOCAL_WIDTHS
     pictures = tqdm(clip, "aligning the log", clip.count, False, disable=None)
     doubt = InputError(f"the video is too short to align with it; {_ADVICE}")
-    for seen in _seen_turning(pictures, focal_widths):
+    for seen in seen_turning(pictures, camera):
         try:
             offset_s = match_turning(seen, told)
         except InputError as error:
             doubt = error
         else:
-            _check_mounting(seen, told, offset_s, mounting)
+            check_mounting(seen, told, offset_s, mounting)
             return offset_s
     raise doubt
 
@@ -133,14 +132,13 @@ def _agreement(
     return fits * (shared_s > _LEAST_SHARED_S), scores
 
 
-def _check_mounting(seen: Turning, told: Turning, offset_s: float, mounting: NDArray) -> None:
+def check_mounting(seen: Turning, told: Turning, offset_s: float, mounting: NDArray) -> None:
     """A log that is in step with the video may still not say where the camera looks."""
     index = np.arange(len(seen.known)) + round(offset_s / _STEP_S)
     within = (index >= 0) & (index < len(told.known))
     both = (seen.known[within] * told.known[index[within]])[:, None]
     video, log = seen.rates[within] * both, told.rates[index[within]] * both
     turn = Rotation.align_vectors(log, video)[0].as_matrix()
-    # Over the flight a frame's turning is within 15 degrees of the log's, or a setting is wrong.
     if (log * (video @ mounting.T)).sum() < 0.9 * (log * (video @ turn.T)).sum():
         _log.warning(
             "the camera is not mounted as assumed: its motion suggests tilt_deg=%.0f, "
@@ -156,10 +154,11 @@ def _check_mounting(seen: Turning, told: Turning, offset_s: float, mounting: NDA
         )
 
 
-def _seen_turning(
-    pictures: Iterable[tuple[NDArray | None, float]], focal_widths: float
+def seen_turning(
+    pictures: Iterable[tuple[NDArray | None, float]], camera: Camera | None
 ) -> Iterator[Turning]:
     """Ever more of the video."""
+    focal_widths = camera.fx_px / camera.width_px if camera else _GUESSED_FOCAL_WIDTHS
     times_s, steps_rad, last, due_s = array("d"), array("d"), None, _FIRST_TRY_S
 
     def so_far() -> Turning:
