@@ -5,11 +5,13 @@ from pathlib import Path
 
 import pycolmap
 
-Figures = dict[str, float | None]
+from uav_vloc.bench.table import Figures
+from uav_vloc.survey.reconstruct import silence_colmap
 
 
 def plain_pycolmap(photos: Sequence[Path], work: Path, neighbours: int, threads: int) -> Figures:
     """Features, matches with each photo's nearest by GNSS, and the incremental reconstruction."""
+    silence_colmap()
     database, folder = work / "plain.db", photos[0].parent
     pycolmap.extract_features(
         database,

@@ -2,9 +2,8 @@
 
 import math
 import shlex
-from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -13,29 +12,30 @@ from uav_vloc.errors import InputError
 from uav_vloc.survey.extra import require
 from uav_vloc.survey.options import FEATURES, PAIRS, Options
 
-
-def with_effort(command: Callable[..., None]) -> Callable[..., None]:
-    """Adds the options that a survey shares with its bench."""
-    for flag, name, limits, text in (
-        ("--threads", "threads", (0, 256), "0: one a core, four at most."),
-        ("--neighbours", "neighbours", (1, 200), "Photos to match each with."),
-        ("--keypoints", "keypoints", (100, 30_000), "In each photo, at most."),
-        ("--side", "side_px", (200, 4000), "Pixels that photos are shrunk to for features."),
-    ):
-        kind, default = click.IntRange(*limits), 0 if name == "threads" else getattr(Options, name)
-        command = click.option(flag, name, type=kind, default=default, help=text)(command)
-    return command
-
-
-def survey_options(threads: int, **values: Any) -> Options:
-    """Also checks for pycolmap, and holds this process to its threads."""
-    require("pycolmap")
-    if any(isinstance(value, float) and math.isnan(value) for value in values.values()):
-        raise InputError("nan: is not a number of metres")  # click's ranges let it through
-    from uav_vloc.nets.runner import limit_threads, thread_count
+if TYPE_CHECKING:
     from uav_vloc.settings import Settings
 
-    settings = Settings(threads=threads)
+
+side_option = click.option(
+    "--side",
+    "side_px",
+    default=Options.side_px,
+    type=click.IntRange(200, 3200),
+    help="Pixels that a survey's photos are shrunk to, for finding features.",
+)
+keypoints_option = click.option(
+    "--keypoints",
+    default=Options.keypoints,
+    type=click.IntRange(100, 30_000),
+    help="In each of a survey's photos, at most.",
+)
+
+
+def survey_options(settings: "Settings", **values: Any) -> Options:
+    """Also checks for pycolmap, and holds this process to its threads."""
+    require("pycolmap")
+    from uav_vloc.nets.runner import limit_threads, thread_count
+
     limit_threads(settings)
     return Options(threads=thread_count(settings), **values)
 
@@ -60,13 +60,27 @@ def survey_options(threads: int, **values: Any) -> Options:
     metavar="METRES",
     help="The take-off's height above sea level, to use in place of GNSS altitude.",
 )
-@with_effort
-def survey(photos: Path, out: Path, **values: Any) -> None:
+@click.option(
+    "--neighbours",
+    default=Options.neighbours,
+    type=click.IntRange(1, 200),
+    help="Photos to match each with.",
+)
+@side_option
+@keypoints_option
+@click.option(
+    "--threads", default=0, type=click.IntRange(0, 256), help="0: one a core, four at most."
+)
+def survey(photos: Path, out: Path, threads: int, **values: Any) -> None:
     """Make an orthophoto and a height model from overlapping photos with GNSS positions.
 
     Run it again with the same DIR to resume.
     """
-    options = survey_options(**values)
+    from uav_vloc.settings import Settings
+
+    if any(isinstance(value, float) and math.isnan(value) for value in values.values()):
+        raise InputError("nan: is not a number of metres")  # click's ranges let it through
+    options = survey_options(Settings(threads=threads), **values)
     from uav_vloc.survey.run import HEIGHTS, ORTHO, run_survey
 
     report = run_survey(photos, out, options, say)

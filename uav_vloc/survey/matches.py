@@ -21,7 +21,8 @@ MIN_INLIERS = 15
 _VERSION = 1  # raise it when the same features would give other matches
 _RATIO = 0.8
 _RANSAC_PX = 2.0  # the method's 1 px loses a wide lens's corners, where strips meet
-_BLOCK = 256  # rows of similarities at a time
+_SAMPLE_STEP, _MIN_IN_SAMPLE = 4, 3
+_BLOCK = 512  # rows of similarities at a time
 
 
 @dataclass(frozen=True)
@@ -62,10 +63,22 @@ def link_pairs(
 
 
 def mutual_matches(a: NDArray, b: NDArray) -> NDArray:
-    """(M, 2) indices of unit descriptors that are each other's clear nearest."""
+    """(M, 2) indices of unit descriptors that are each other's clear nearest.
+
+    Most pairs share no ground. If a sample of `a` finds next to nothing, the rest is not tried.
+    """
     if min(len(a), len(b)) < 2:
         return np.empty((0, 2), np.uint32)
-    in_a, in_b = _clear_nearest(a, b)
+    sampled = np.arange(len(a)) % _SAMPLE_STEP == 0
+    found = _mutual(a, b, np.flatnonzero(sampled))
+    if len(found) < _MIN_IN_SAMPLE:
+        return found
+    return np.concatenate([found, _mutual(a, b, np.flatnonzero(~sampled))])
+
+
+def _mutual(a: NDArray, b: NDArray, rows: NDArray) -> NDArray:
+    clear, in_b = _clear_nearest(a[rows], b)
+    in_a = rows[clear]
     asked, answers = _clear_nearest(b[in_b], a)  # few pass, so the way back costs little
     mutual = asked[answers == in_a[asked]]
     return np.stack([in_a[mutual], in_b[mutual]], axis=1).astype(np.uint32)

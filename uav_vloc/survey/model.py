@@ -8,6 +8,7 @@ import pycolmap
 from numpy.typing import NDArray
 
 from uav_vloc.geometry.camera import Camera
+from uav_vloc.geometry.pose import Pose
 from uav_vloc.survey.options import Options
 from uav_vloc.survey.photos import Photo
 from uav_vloc.survey.placement import Placement, fit_placement
@@ -55,12 +56,12 @@ def _move_onto_site(
     attitudes = [photos[index].tags.ned_from_optical for index in indices]
     # With no attitude recorded, the cameras look straight down on average.
     downs = [
-        view.enu_from_optical @ ((0, 0, 1) if attitude is None else attitude[2])
+        view.pose.grid_from_optical @ ((0, 0, 1) if attitude is None else attitude[2])
         for view, attitude in zip(views, attitudes, strict=True)
     ]
     gimballed = all(photos[index].tags.gimbal_deg for index in indices)
     placement = fit_placement(
-        np.array([view.centre_m for view in views]),
+        np.array([view.pose.position_m for view in views]),
         site.enu_m[indices],
         np.median(downs, axis=0),
         _GIMBAL_SIGMA_DEG if gimballed else _ASSUMED_SIGMA_DEG,
@@ -103,4 +104,4 @@ def _view(image: pycolmap.Image, photo: Photo) -> View:
     centre_px = cx_px - 0.5, cy_px - 0.5
     camera = Camera(*photo.size_px, focal_px, focal_px, *centre_px, "plumb_bob", tuple(radial))
     rotation = image.cam_from_world().rotation.matrix().T
-    return View(photo.path, camera, rotation, image.projection_center())
+    return View(photo.path, Pose(camera, image.projection_center(), rotation))

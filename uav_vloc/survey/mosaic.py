@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from uav_vloc.errors import InputError
+from uav_vloc.geometry.pose import Pose
 from uav_vloc.recordings.photos import read_photo
 from uav_vloc.survey.photos import shrunk
 from uav_vloc.survey.surface import Surface
@@ -25,10 +26,12 @@ _KEPT_BYTES = 500_000_000
 
 
 class Mosaic:
-    def __init__(self, views: Sequence[View], surface: Surface, cell_px: int, shrink: float):
+    def __init__(
+        self, views: Sequence[View], surface: Surface, cell_px: int, shrink: float
+    ) -> None:
         """`cell_px` pixels span a cell of the surface, and `shrink` of a photo's span a pixel."""
         self.views, self.surface, self.cell_px, self.shrink = views, surface, cell_px, shrink
-        largest_px = max(view.camera.width_px * view.camera.height_px for view in views)
+        largest_px = max(view.pose.camera.width_px * view.pose.camera.height_px for view in views)
         kept = max(1, int(_KEPT_BYTES * max(1, shrink) ** 2 / (3 * largest_px)))
         self._picture = lru_cache(kept)(self._read)
 
@@ -39,7 +42,7 @@ class Mosaic:
             np.arange(rows.start - 1, rows.stop + 1), np.arange(columns.start - 1, columns.stop + 1)
         )
         shape = ground_m.shape[:2]
-        sights = [(view, *sight) for view in self.views if (sight := _sight(view, ground_m))]
+        sights = [(view, *sight) for view in self.views if (sight := _sight(view.pose, ground_m))]
         best = np.zeros(shape, np.float32)
         for *_, merit in sights:
             best = np.maximum(best, merit)
@@ -80,15 +83,15 @@ class Mosaic:
         return picture, cv2.GaussianBlur(thumbnail, (0, 0), 3)
 
 
-def _sight(view: View, ground_m: NDArray) -> tuple[NDArray, NDArray] | None:
+def _sight(pose: Pose, ground_m: NDArray) -> tuple[NDArray, NDArray] | None:
     """Where (h, w, 3) points are in a photo, from 0 to 1 across it, and how well it sees each."""
-    camera, widest = view.camera, math.radians(_MAX_OFF_NADIR_DEG)
+    camera, widest = pose.camera, math.radians(_MAX_OFF_NADIR_DEG)
     corners_m = ground_m[[-1, 0], [0, -1], :2]
-    gap_m = math.dist(view.centre_m[:2], view.centre_m[:2].clip(*corners_m))
-    if gap_m > (view.centre_m[2] - ground_m[..., 2].min()) * math.tan(widest):
+    gap_m = math.dist(pose.position_m[:2], pose.position_m[:2].clip(*corners_m))
+    if gap_m > (pose.position_m[2] - ground_m[..., 2].min()) * math.tan(widest):
         return None
-    rays_m = ground_m - view.centre_m
-    pixels = camera.project(rays_m @ view.enu_from_optical)
+    rays_m = ground_m - pose.position_m
+    pixels = camera.project(pose.to_rays(ground_m))
     at = np.nan_to_num((pixels + 0.5) / (camera.width_px, camera.height_px), nan=-1)
     inward = (4 * at * (1 - at)).clip(0).prod(axis=-1)
     downward = (-rays_m[..., 2] / np.linalg.norm(rays_m, axis=-1) - math.cos(widest)).clip(0)

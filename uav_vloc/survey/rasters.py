@@ -25,7 +25,6 @@ from uav_vloc.survey.view import View
 
 _FINEST_DEFAULT_M = 0.1  # half of what `map build` keeps by default
 _CELLS_PER_HEIGHT = 50
-_REACH_PER_HEIGHT = 0.5
 _TILE_PX = 768
 _NO_HEIGHT = -9999.0
 _GDAL_CACHE_MB = 256
@@ -46,15 +45,15 @@ def write_rasters(
     site: Site,
     resolution_m: float | None,
 ) -> Rasters:
-    centres_m = np.array([view.centre_m for view in views])
+    centres_m = np.array([view.pose.position_m for view in views])
     _, below = KDTree(points_m[:, :2]).query(centres_m[:, :2], min(50, len(points_m)))
     height_m = float(np.median(centres_m[:, 2] - points_m[below.T, 2]))
     if height_m < 1:
         raise InputError("the photos do not look down on the ground")
-    photo_pixel_m = height_m / float(np.median([view.camera.fx_px for view in views]))
+    photo_pixel_m = height_m / float(np.median([view.pose.camera.fx_px for view in views]))
     pixel_m = resolution_m or max(_FINEST_DEFAULT_M, float(f"{photo_pixel_m:.2g}"))
     cell_px = max(1, round(height_m / _CELLS_PER_HEIGHT / pixel_m))
-    surface = Surface.through(points_m, cell_px * pixel_m, _REACH_PER_HEIGHT * height_m)
+    surface = Surface.through(points_m, cell_px * pixel_m, reach_m=height_m)
     if surface.up_m.size * cell_px**2 > MAX_MAP_PX:
         raise InputError(
             f"at {pixel_m:g} m a pixel the orthophoto is over the limit of {MAX_MAP_PX:,} pixels; "

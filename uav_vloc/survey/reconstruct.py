@@ -26,8 +26,7 @@ def reconstruct(
 
     The image whose id is i + 1 is `features[i]`.
     """
-    pycolmap.logging.logtostderr = True  # not to files in /tmp
-    pycolmap.logging.minloglevel = int(pycolmap.logging.FATAL)
+    silence_colmap()
     made_from = [each.path.name for each in features], sorted(links)
     folder = work / f"models-{key_of(_VERSION, made_from)}"
     with suppress(FileNotFoundError, ValueError):  # not yet made, or damaged
@@ -49,6 +48,11 @@ def reconstruct(
             )
         draft.rename(folder)
     return _read(folder)
+
+
+def silence_colmap() -> None:
+    pycolmap.logging.logtostderr = True  # not to files in /tmp
+    pycolmap.logging.minloglevel = int(pycolmap.logging.FATAL)
 
 
 def _read(folder: Path) -> list[pycolmap.Reconstruction]:

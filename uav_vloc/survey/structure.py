@@ -102,7 +102,7 @@ def _trusted_views(parts: Sequence[Part], site: Site) -> tuple[dict[int, View], 
     views, distances_m = {}, []
     for part in parts:
         for index, view in part.views.items():
-            off_m = np.linalg.norm(view.centre_m[:2] - site.enu_m[index, :2])
+            off_m = np.linalg.norm(view.pose.position_m[:2] - site.enu_m[index, :2])
             if index not in views and not off_m > max(_FAR_M, _FAR_SIGMAS * part.sigma_m):
                 views[index] = view
                 distances_m.append(float(off_m))

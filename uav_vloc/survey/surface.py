@@ -25,7 +25,7 @@ class Surface:
     def through(cls, points_m: NDArray, cell_m: float, reach_m: float) -> "Surface":
         """The surface through (P, 3) points, believed up to `reach_m` from them."""
         gaps_m, _ = KDTree(points_m).query(points_m, [min(_NEAREST, len(points_m))])
-        points_m = points_m[gaps_m[:, 0] <= max(reach_m, np.median(gaps_m))]  # not the strays
+        points_m = points_m[gaps_m[:, 0] <= max(reach_m / 4, np.median(gaps_m))]  # not the strays
         west, south = np.floor((points_m[:, :2].min(axis=0) - reach_m) / cell_m).astype(int)
         east, north = np.ceil((points_m[:, :2].max(axis=0) + reach_m) / cell_m).astype(int)
         height, width = north - south, east - west

@@ -3,14 +3,10 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from numpy.typing import NDArray
-
-from uav_vloc.geometry.camera import Camera
+from uav_vloc.geometry.pose import Pose
 
 
 @dataclass(frozen=True, eq=False)
 class View:
     path: Path
-    camera: Camera
-    enu_from_optical: NDArray
-    centre_m: NDArray
+    pose: Pose  # in the site's frame
