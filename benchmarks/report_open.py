@@ -93,8 +93,12 @@ def main(folder: Path) -> None:
         for _ in range(3):
             began_s = cpu_s()
             with opened(browser, page) as tab:
-                ready_s = float(tab.get_attribute("body", "data-ready-ms")) / 1000
-                print(f"drawn after {ready_s:.1f} s; {cpu_s() - began_s:.1f} s of CPU time")
+                times_ms = tab.evaluate("({...document.body.dataset})")
+                drawn_s, ready_s = (float(times_ms[name]) / 1e3 for name in ("drawnMs", "readyMs"))
+                print(
+                    f"drawn after {drawn_s:.1f} s, with every picture after {ready_s:.1f} s; "
+                    f"{cpu_s() - began_s:.1f} s of CPU time in all of Chromium's processes"
+                )
 
 
 if __name__ == "__main__":

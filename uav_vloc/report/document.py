@@ -2,7 +2,7 @@
 
 import json
 from base64 import b64encode
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from datetime import datetime, timezone
 from importlib.resources import files
 from pathlib import Path
@@ -27,8 +27,17 @@ from uav_vloc.report.series import STATES, Series
 _SCRIPTS = ("data.js", "map.js", "charts.js", "main.js")
 _BACKDROP_PX = 3072
 _LEAST_VIEW_M = 60.0
-_DOUBLES = ("x", "frame", "lat_deg", "lon_deg")
-_SHOWN = ("height_agl_m", "yaw_deg", "latency_ms", "score", "confirmed")
+_TYPES = {"lat_deg": "f8", "lon_deg": "f8", "state": "u1", "reason": "u1"}  # or else f4
+_SHOWN = (
+    "frame",
+    "lat_deg",
+    "lon_deg",
+    "height_agl_m",
+    "yaw_deg",
+    "latency_ms",
+    "score",
+    "confirmed",
+)
 _DATES_S = (1e9, 1e10)  # other stamps count from a boot or a simulation's start
 
 
@@ -40,8 +49,8 @@ def write_page(
     map_name: str | None,
 ) -> None:
     grid = built.grid if built else _grid_at_start([series for series, _ in shown])
-    places_m = [_on_grid_m(grid, series["lat_deg"], series["lon_deg"]) for series, _ in shown]
-    view_m = _view_m(np.vstack(places_m), built)
+    tables = {series.kind: _columns(series, grid) for series, _ in shown}
+    view_m = _view_m(tables.values(), built)
     data = {
         "title": title,
         "mapName": map_name,
@@ -50,12 +59,26 @@ def write_page(
         "falseFixM": FALSE_FIX_M,
         "view": view_m.tolist(),
         "backdrop": _backdrop(built, view_m) if built else None,
-        "series": [_series(*each, grid, at_m) for each, at_m in zip(shown, places_m, strict=True)],
+        "series": [_about(series, moments, tables[series.kind]) for series, moments in shown],
     }
+    columns = (
+        _blob(f"{kind}-{name}", values.tobytes())
+        for kind, table in tables.items()
+        for name, values in table.items()
+    )
+    pictures = (
+        _blob(f"{series.kind}-{side}-{moment.row}", jpeg)
+        for series, moments in shown
+        for moment in moments
+        for side, jpeg in (("frame", moment.frame_jpeg), ("map", moment.map_jpeg))
+        if jpeg
+    )
     page = files("uav_vloc.report") / "page"
     text = Template((page / "page.html").read_text("utf-8")).substitute(
         style=(page / "page.css").read_text("utf-8"),
         data=json.dumps(data, allow_nan=False).replace("<", "\\u003c"),  # it can end no element
+        columns="\n".join(columns),
+        pictures="\n".join(pictures),
         plotly=get_plotlyjs(),
         script="\n".join((page / name).read_text("utf-8") for name in _SCRIPTS),
     )
@@ -63,30 +86,37 @@ def write_page(
         draft.write_text(text, "utf-8")
 
 
-def _series(
-    series: Series, moments: list[Moment], grid: LocalGrid, places_m: NDArray
-) -> dict[str, Any]:
-    errors_m, times_s = series.errors_east_north_m(), elapsed_s(series)
+def _blob(name: str, content: bytes) -> str:
+    """A browser reads an attribute faster than it reads a script."""
+    return f'<template id="{name}" data-base64="{b64encode(content).decode()}"></template>'
+
+
+def _columns(series: Series, grid: LocalGrid) -> dict[str, NDArray]:
+    """Those that hold any value, in the types that the page reads."""
+    times_s = elapsed_s(series)
     columns = {
-        "x": np.arange(len(series), dtype=float) if times_s is None else times_s,
-        **{name: series[name] for name in (*_DOUBLES, *_SHOWN) if name in series.numbers},
+        "x": np.arange(len(series)) if times_s is None else times_s,
+        "state": series.states,
+        "reason": series.reason_numbers,
+        "error_m": np.hypot(*series.errors_east_north_m().T),
+        **{name: series[name] for name in _SHOWN if name in series.numbers},
         **{axes: series[f"cov_{axes}_m2"] for axes in ("ee", "en", "nn")},
-        **dict(zip(("east", "north"), places_m.T, strict=True)),
-        "error_m": np.hypot(*errors_m.T),
     }
-    if series.kind == "localizer":
-        gnss_m = _on_grid_m(grid, series["gnss_lat_deg"], series["gnss_lon_deg"])
-        columns |= dict(zip(("gnss_east", "gnss_north"), gnss_m.T, strict=True))
-    packed = {
-        name: _packed(values, "f8" if name in _DOUBLES else "f4")
+    for whose in ("", "gnss_") if series.kind == "localizer" else ("",):
+        places_m = grid.projection(series[f"{whose}lon_deg"], series[f"{whose}lat_deg"])
+        # Infinite where the grid does not reach.
+        columns[f"{whose}east"], columns[f"{whose}north"] = np.where(
+            np.isfinite(places_m), places_m, np.nan
+        )
+    return {
+        name: values.astype(f"<{_TYPES.get(name, 'f4')}")
         for name, values in columns.items()
         if np.isfinite(values).any()
     }
-    packed |= {
-        "state": _packed(series.states, "u1"),
-        "reason": _packed(series.reason_numbers, "u1"),
-    }
-    start_s = None if times_s is None else float(series["time_s"][0])
+
+
+def _about(series: Series, moments: list[Moment], table: dict[str, NDArray]) -> dict[str, Any]:
+    start_s = None if elapsed_s(series) is None else float(series["time_s"][0])
     return {
         "kind": series.kind,
         "file": series.path.name,
@@ -94,13 +124,12 @@ def _series(
         "date": _date(start_s),
         "states": {number: name for name, number in STATES[series.kind].items()},
         "reasons": series.reasons,
-        "figures": [figure._asdict() for figure in headlines(series, errors_m)],
-        "columns": packed,
+        "figures": [figure._asdict() for figure in headlines(series)],
+        "columns": {name: values.dtype.str[1:] for name, values in table.items()},
         "moments": [
             {
                 "row": moment.row,
-                "frame": _address(moment.frame_jpeg),
-                "map": moment.map_jpeg and _address(moment.map_jpeg),
+                "map": moment.map_jpeg is not None,
                 "outline": None if moment.outline_m is None else moment.outline_m.round(2).tolist(),
             }
             for moment in moments
@@ -116,16 +145,12 @@ def _grid_at_start(all_series: list[Series]) -> LocalGrid:
     return LocalGrid(0.0, 0.0)
 
 
-def _on_grid_m(grid: LocalGrid, lat_deg: NDArray, lon_deg: NDArray) -> NDArray:
-    """(N, 2); NaN where there is no place, or none that the grid reaches."""
-    places_m = np.column_stack(grid.projection(lon_deg, lat_deg))
-    return np.where(np.isfinite(places_m), places_m, np.nan)
-
-
-def _view_m(places_m: NDArray, built: BuiltMap | None) -> NDArray:
+def _view_m(tables: Iterable[dict[str, NDArray]], built: BuiltMap | None) -> NDArray:
     """The south-west and north-east corners of all that was placed, or else of the map."""
-    places_m = places_m[np.isfinite(places_m).all(1)]
-    if not len(places_m):
+    if placed := [np.stack([t["east"], t["north"]], 1) for t in tables if "east" in t]:
+        places_m = np.vstack(placed).astype(float)
+        places_m = places_m[np.isfinite(places_m).all(1)]
+    else:
         places_m = extent_m(built) if built else np.zeros((1, 2))
     middle_m = (places_m.min(0) + places_m.max(0)) / 2
     reach_m = np.maximum(1.2 * np.ptp(places_m, axis=0), _LEAST_VIEW_M) / 2
@@ -144,7 +169,7 @@ def _backdrop(built: BuiltMap, view_m: NDArray) -> dict[str, Any] | None:
     bgr = north_up(built, PixelGrid(low_m[0], high_m[1], pixel_m), (width_px, height_px))
     jpeg = cv2.imencode(".jpg", bgr, [cv2.IMWRITE_JPEG_QUALITY, 80])[1].tobytes()
     return {
-        "source": _address(jpeg),
+        "source": f"data:image/jpeg;base64,{b64encode(jpeg).decode()}",
         **{"x": low_m[0], "y": high_m[1]},
         **{"sizex": width_px * pixel_m, "sizey": height_px * pixel_m},
     }
@@ -154,11 +179,3 @@ def _date(stamp_s: float | None) -> str | None:
     if stamp_s is None or not _DATES_S[0] < stamp_s < _DATES_S[1]:
         return None
     return f"{datetime.fromtimestamp(stamp_s, timezone.utc):%Y-%m-%d %H:%M} UTC"
-
-
-def _packed(values: NDArray, dtype: str) -> tuple[str, str]:
-    return dtype, b64encode(values.astype(f"<{dtype}").tobytes()).decode()
-
-
-def _address(jpeg: bytes) -> str:
-    return f"data:image/jpeg;base64,{b64encode(jpeg).decode()}"

@@ -25,7 +25,7 @@ def elapsed_s(series: Series) -> NDArray | None:
     return rising_s - rising_s[0] if usable else None
 
 
-def headlines(series: Series, errors_east_north_m: NDArray) -> list[Figure]:
+def headlines(series: Series) -> list[Figure]:
     good, coast, lost = (int(np.sum(series.states == state)) for state in (GOOD, COAST, LOST))
     share = _percent(good, len(series))
     if series.kind == "tracker":
@@ -37,7 +37,7 @@ def headlines(series: Series, errors_east_north_m: NDArray) -> list[Figure]:
     else:
         figures = [
             Figure("Fixed", share, f"{good:,} fix, {coast:,} coast, {lost:,} lost"),
-            *_against_gnss(series, errors_east_north_m),
+            *_against_gnss(series),
         ]
     if len(latencies_ms := series["latency_ms"][np.isfinite(series["latency_ms"])]):
         median_ms, high_ms = np.percentile(latencies_ms, (50, 95))
@@ -47,7 +47,8 @@ def headlines(series: Series, errors_east_north_m: NDArray) -> list[Figure]:
     return figures
 
 
-def _against_gnss(series: Series, errors_east_north_m: NDArray) -> list[Figure]:
+def _against_gnss(series: Series) -> list[Figure]:
+    errors_east_north_m = series.errors_east_north_m()
     known = np.isfinite(errors_east_north_m).all(1)
     if not known.any():
         return [Figure("Error against GNSS", "unknown", "no frame has both a pose and GNSS")]

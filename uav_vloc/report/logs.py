@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from uav_vloc.errors import InputError
 from uav_vloc.recordings.flight_log import COLUMNS, FORMAT_VERSION, Kind, logs_in
-from uav_vloc.report.series import MOST_ROWS, Series, collect
+from uav_vloc.report.series import MOST_ROWS, STATES, Series, collect
 
 _log = logging.getLogger(__name__)
 
@@ -24,6 +24,8 @@ class LogReader:
         self.path = path
         with self._opened() as database:
             about = database.execute("SELECT format, kind, map FROM about").fetchone()
+            if not database.execute("SELECT frame FROM rows LIMIT 1").fetchone():
+                raise InputError(f"{path}: has no rows")
         if not about or about[0] != FORMAT_VERSION or about[1] not in COLUMNS:
             raise InputError(f"{path}: is no flight log of format {FORMAT_VERSION}")
         self.kind: Kind = about[1]
@@ -36,18 +38,21 @@ class LogReader:
         query = f"SELECT {', '.join(names)}, typeof(jpeg) = 'blob' FROM rows WHERE frame > ?"
         self.pictured = []
 
-        def rows(database: sqlite3.Connection) -> Iterator[tuple]:
-            index = -1
+        def rows(database: sqlite3.Connection) -> Iterator[list]:
+            count, status_at = 0, names.index("status")
             try:
                 cursor = database.execute(query, [self._last_skipped(database)])
-                for index, row in enumerate(cursor):
-                    if row[-1]:
-                        self.pictured.append(index)
-                    yield row[:-1]
+                for *cells, pictured in cursor:
+                    if cells[status_at] not in STATES[self.kind]:
+                        raise sqlite3.DatabaseError("part of it is blank")
+                    if pictured:
+                        self.pictured.append(count)
+                    count += 1
+                    yield cells
             except sqlite3.DatabaseError:
-                if index < 0:
+                if not count:
                     raise
-                _log.warning("%s: is damaged after %d rows, which are shown", self.path, index + 1)
+                _log.warning("%s: is damaged after %d rows, which are shown", self.path, count)
 
         with self._opened() as database:
             return collect(self.path, self.kind, names, rows(database))

@@ -7,16 +7,22 @@ const colour = (name) => getComputedStyle(document.documentElement).getPropertyV
 const STATE_COLOURS = ["good", "coast", "lost"].map(colour);
 const PLOT_CONFIG = { displayModeBar: false, showTips: false, doubleClick: false };
 
-function unpack([type, text]) {
-  const letters = atob(text);
-  const bytes = new Uint8Array(letters.length);
-  for (let i = 0; i < bytes.length; i++) bytes[i] = letters.charCodeAt(i);
+const base64 = (id) => byId(id)?.dataset.base64;
+const jpegAddress = (id) => (base64(id) ? `data:image/jpeg;base64,${base64(id)}` : "");
+
+function unpack(id, type) {
+  const bytes = Uint8Array.fromBase64?.(base64(id)) ?? bytesOf(atob(base64(id)));
   return new { f8: Float64Array, f4: Float32Array, u1: Uint8Array }[type](bytes.buffer);
 }
 
+// For browsers from before 2025.
+const bytesOf = (letters) => new Uint8Array(letters.length).map((_, i) => letters.charCodeAt(i));
+
 // A column with no value at all is absent.
 for (const series of report.series) {
-  for (const [name, packed] of Object.entries(series.columns)) series[name] = unpack(packed);
+  for (const [name, type] of Object.entries(series.columns)) {
+    series[name] = unpack(`${series.kind}-${name}`, type);
+  }
   const { ee, en, nn } = series;
   if (ee && en && nn) {
     series.sigma_m = ee.map((_, i) =>

@@ -110,16 +110,13 @@ function showPictures({ series, row, picture }) {
       "No frames. For a table, name its recording with --recording.";
     return;
   }
-  byId("frame").src = picture.frame;
+  byId("frame").src = jpegAddress(`${series.kind}-frame-${picture.row}`);
   byId("frame-caption").textContent = `Camera, frame ${frameName(series, picture.row)}`;
   byId("match").hidden = !picture.map;
-  if (picture.map) byId("match").src = picture.map;
+  if (picture.map) byId("match").src = jpegAddress(`${series.kind}-map-${picture.row}`);
   const shows = picture.outline ? "Map, from that pose" : "Map there, north up";
-  byId("match-caption").textContent = picture.map
-    ? shows
-    : report.mapName
-      ? "No position, so no match."
-      : "No map.";
+  const lacks = report.mapName ? "No position, so no match." : "No map.";
+  byId("match-caption").textContent = picture.map ? shows : lacks;
   const apart = series.timed
     ? `${Math.abs(series.x[picture.row] - series.x[row]).toFixed(2)} s `
     : "";
@@ -176,7 +173,13 @@ function chooseNext(reason) {
   choose(series, Math.max(startAfter(row), 0) || startAfter(-1));
 }
 
+const painted = () =>
+  new Promise((resolve) =>
+    requestAnimationFrame(() => setTimeout(() => resolve(performance.now()))),
+  );
+
 async function start() {
+  const parsed = new Promise((resolve) => addEventListener("DOMContentLoaded", resolve));
   document.title = byId("title").textContent = report.title;
   byId("footer").textContent =
     `uav_vloc ${report.version}. North is up, and ellipses hold 95%. Drawn with plotly.js ${Plotly.version}.`;
@@ -196,10 +199,10 @@ async function start() {
       step(key === "ArrowLeft" ? -1 : 1);
   });
   addEventListener("resize", redraw);
-  await redraw(); // the page may have gained a scroll bar
-  requestAnimationFrame(() =>
-    setTimeout(() => (document.body.dataset.readyMs = performance.now())),
-  );
+  document.body.dataset.drawnMs = await painted();
+  await parsed;
+  showPictures(choice);
+  document.body.dataset.readyMs = await painted();
 }
 
 start();
