@@ -33,7 +33,7 @@ def job_at(inbox, stamp_s):
 
 def test_only_the_newest_frame_is_kept():
     inbox = new_inbox()
-    for index in range(5):
+    for index in (0, 1, 2, 4, 3):
         inbox.add_image(index / 10, f"frame {index}")
     job = inbox.take()
     assert (job.message, job.stamp_s) == ("frame 4", 0.4)

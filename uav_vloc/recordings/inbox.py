@@ -66,7 +66,8 @@ class Inbox:
             elif last_s is not None and (info := self._sources.get("camera_info")):
                 # Most drivers send one with each frame; some send one only now and then.
                 self._info_due = info.stamp_s is None or info.stamp_s >= last_s
-            self._image = (message, stamp_s, time.monotonic())
+            if self._image is None or stamp_s >= self._image[1]:  # a straggler displaces none
+                self._image = (message, stamp_s, time.monotonic())
             self._first_image_s = min(self._first_image_s, time.monotonic())
             self._hear("image", stamp_s)
 
