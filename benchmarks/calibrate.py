@@ -12,14 +12,15 @@ import tempfile
 from collections.abc import Iterator
 from dataclasses import asdict, replace
 from pathlib import Path
+from typing import Any
 from unittest import mock
 
 import numpy as np
 
 from uav_vloc.bench.scene import Scene
-from uav_vloc.localize import localizer
-from uav_vloc.localize.judge import Bar, Evidence, judge
-from uav_vloc.localize.types import Frame, Refusal
+from uav_vloc.localize.judge import Evidence
+from uav_vloc.localize.localizer import Localizer
+from uav_vloc.localize.types import Frame
 from uav_vloc.recordings.places import read_places
 from uav_vloc.report.score import Score, timed
 from uav_vloc.settings import Settings
@@ -58,12 +59,14 @@ def run(case: Case, settings: Settings, scale: float) -> Iterator[dict]:
     name, scene, height_m, on_count, off_count, bare = case
     with tempfile.TemporaryDirectory() as folder:
         scene.mapped.write(Path(folder) / "map.tif")
-        finder = localizer.Localizer.open(Path(folder) / "map.tif", settings)
+        finder = Localizer.open(Path(folder) / "map.tif", settings)
     seen: list[Evidence] = []
 
-    def watch(evidence: Evidence, bar: Bar) -> Refusal | None:
-        seen.append(evidence)
-        return judge(evidence, bar)
+    weigh = Evidence.of
+
+    def watch(*arguments: Any) -> Evidence:
+        seen.append(weigh(*arguments))
+        return seen[-1]
 
     on_map = scene.on_map(round(scale * on_count), height_m)
     off_map = ((frame, None) for frame in scene.off_map(round(scale * off_count), height_m))
@@ -71,7 +74,7 @@ def run(case: Case, settings: Settings, scale: float) -> Iterator[dict]:
         rows = []
         for index, (frame, truth) in enumerate(frames):
             seen.clear()
-            with mock.patch.object(localizer, "judge", watch):
+            with mock.patch.object(Evidence, "of", watch):
                 rows.append(timed(finder.locate, Frame(frame.bgr) if bare else frame, truth))
             for evidence in seen:
                 yield {"case": name, "map": kind, "frame": index, **asdict(evidence)}

@@ -37,7 +37,9 @@ from uav_vloc.ros.parameters import NodeSettings, settings_from
 
 GRID = LocalGrid(60.0, 10.0)
 NORTH_M, EAST_M = 111_412, 55_800  # in a degree, at 60 degrees north
-MAP = BuiltMap(GRID, (Level(PixelGrid(-500, 500, 10), np.zeros((100, 100, 4)), None),), None, "")
+MAP = BuiltMap(
+    GRID, (Level(PixelGrid(-500, 500, 10), np.zeros((100, 100, 4)), None, None),), None, ""
+)
 POSE = Estimate(
     lat_deg=60.0,
     lon_deg=10.0,

@@ -3,14 +3,13 @@
 import math
 from dataclasses import dataclass, replace
 
+from uav_vloc.fuse import hunch
 from uav_vloc.fuse.by_map import Sighting
 from uav_vloc.fuse.moment import Moment
-from uav_vloc.fuse.motion import height_agl_m
 from uav_vloc.fuse.track import Track
 
 GAP_S = 1.0  # with no fix for longer, the next one needs confirming
 _VOTES = 3
-_NEW_GROUND_VIEWS = 0.5
 _STRAY_S = 3.0  # a candidate that has not matched for this long has lost its votes
 _NUDGE_M = 2.0
 _JUMP_M = 10.0  # a fix that moves the pose further may be of a look-alike
@@ -24,6 +23,7 @@ class Tracks:
     voted_at_m: tuple[float, ...] = ()
     resumes: bool = False  # the candidate is the trusted track, with its fixes since a gap
     resets: int = 0
+    hunches: tuple[hunch.Hunch, ...] = ()  # while there is no pose to show
 
     @property
     def shown(self) -> Track | None:
@@ -41,7 +41,10 @@ class Tracks:
     def advanced(self, moment: Moment) -> "Tracks":
         trusted, candidate = (t and t.advanced(moment) for t in (self.trusted, self.candidate))
         resumes = self.resumes and trusted is not None
-        tracks = replace(self, trusted=trusted, candidate=candidate, resumes=resumes)
+        hunches = hunch.advanced(self.hunches, moment)
+        tracks = Tracks(
+            trusted, candidate, self.votes, self.voted_at_m, resumes, self.resets, hunches
+        )
         if candidate is None or moment.time_s < candidate.fixed_s + _STRAY_S:
             return tracks
         return replace(tracks, votes=0, candidate=None if trusted and not resumes else candidate)
@@ -50,32 +53,39 @@ class Tracks:
         """`unaided` says that no track told the search where to look."""
         candidate, trusted = self.candidate, self.trusted
         if candidate and sighting.agrees_with(candidate.belief):
-            tracks = replace(self, candidate=candidate.fixed(sighting))
-            # A look-alike goes on matching where it was found, until the view moves on.
-            view_m = height_agl_m(candidate.belief, moment) * moment.view_per_height
-            flown_m = math.dist(candidate.belief.pose.position_m[:2], self.voted_at_m)
-            counts = unaided or self.resumes or flown_m > _NEW_GROUND_VIEWS * view_m
+            tracks = replace(self, candidate=candidate.fixed(sighting), hunches=())
+            counts = unaided or self.resumes or candidate.sees_new_ground(self.voted_at_m, moment)
             return tracks._voted(self.votes + 1) if counts else tracks
         if trusted and sighting.agrees_with(trusted.belief):
             candidate = trusted.fixed(sighting)
-            moved_m = math.dist(*(t.belief.pose.position_m[:2] for t in (candidate, trusted)))
+            moved_m = math.dist(candidate.at_m, trusted.at_m)
             if moved_m < _JUMP_M:
                 since_s = moment.time_s - trusted.fixed_s
                 # A slow camera or matcher is no gap, if the fix is where the pose was anyway.
                 slow = since_s < _STRAY_S and moved_m < _NUDGE_M and not trusted.blinked
                 if trusted.carried and (since_s <= GAP_S or slow):
                     return Tracks(candidate, resets=self.resets)
-                return replace(self, candidate=candidate, resumes=True)._voted(1)
+                return Tracks(trusted, candidate, resumes=True, resets=self.resets)._voted(1)
         else:
             candidate = Track.begun(sighting, moment)
+        return self._challenged(candidate, int(unaided))
+
+    def hinted(self, sighting: Sighting, moment: Moment) -> "Tracks":
+        """With a match on the whole map that is too weak to be a fix."""
+        hunches = hunch.with_sighting(self.hunches, sighting, moment)
+        if hunches[0].borne_out:
+            return self._challenged(hunches[0].track, 1)
+        return replace(self, hunches=hunches)
+
+    def _challenged(self, candidate: Track, votes: int) -> "Tracks":
+        trusted = self.trusted
         # Unbroken odometry outweighs one stray fix. Without it, the old track must match again.
         if trusted and not trusted.carried:
             trusted = replace(trusted, suspect=True)
-        return Tracks(trusted, candidate, resets=self.resets)._voted(int(unaided))
+        return Tracks(trusted, candidate, resets=self.resets)._voted(votes)
 
     def _voted(self, votes: int) -> "Tracks":
         assert self.candidate is not None
         if votes >= _VOTES:
             return Tracks(self.candidate, resets=self.resets + (not self.resumes))
-        where_m = tuple(self.candidate.belief.pose.position_m[:2])
-        return replace(self, votes=votes, voted_at_m=where_m)
+        return replace(self, votes=votes, voted_at_m=self.candidate.at_m)

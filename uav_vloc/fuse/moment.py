@@ -1,14 +1,11 @@
 """What the filter keeps of a frame: enough to go through it again after a late fix."""
 
-import math
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
 from uav_vloc.fuse.odometry import Flow
-from uav_vloc.geometry.pose import polygon_area
 from uav_vloc.localize.prior import Prior
 from uav_vloc.localize.rectify import on_ground_m
 from uav_vloc.localize.types import Telemetry
@@ -27,10 +24,9 @@ class Moment:
     settings: Settings
     terrain: Terrain | None
 
-    @cached_property
+    @property
     def view_per_height(self) -> float:
-        """The root of the area in view, for each metre of height."""
-        return max(0.05, math.sqrt(polygon_area(self.prior.pose(1.0).footprint_m(0.0))))
+        return max(0.05, self.prior.view_per_height)
 
     def terrain_m(self, east_north_m: NDArray) -> NDArray:
         """Maps (..., 2) to (...); 0 with no terrain."""

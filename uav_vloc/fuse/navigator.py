@@ -188,7 +188,7 @@ class Navigator:
             return None
         if flight.time_s >= pending.time_s + _LATEST_S:
             return None
-        flight.tracks, flight.refusal = found.tracks, None
+        flight.tracks, flight.refusal = found.tracks, found.refusal
         for moment in pending.since:
             flight.tracks = flight.tracks.advanced(moment)
         if flight.tracks.trusted:

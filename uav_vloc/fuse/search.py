@@ -16,6 +16,7 @@ from uav_vloc.localize.types import Fix, Frame, Refusal
 
 _AUDIT_S = 5.0  # how long a wrong lock that keeps matching can go unchallenged
 _BLIND_AUDIT_S = 20.0  # likewise, if its heading or height is wrong too
+_AUDITED_CELLS = 2_000_000  # 12 km² at 0.6 m; a larger map is audited less often, in proportion
 _RETRY_S = 1.0
 _SLACK_M = 30.0
 _WORTH_WIDENING = (Refusal.OFF_MAP, Refusal.AMBIGUOUS, Refusal.SEARCHING, Refusal.TOO_LOW)
@@ -25,6 +26,7 @@ _WORTH_WIDENING = (Refusal.OFF_MAP, Refusal.AMBIGUOUS, Refusal.SEARCHING, Refusa
 class Found:
     tracks: Tracks  # at the frame's time, with its fix
     fix: Fix  # of the frame on its own
+    refusal: Refusal | None = None  # if that is only a hunch
 
 
 class Search:
@@ -33,18 +35,25 @@ class Search:
     def __init__(self, localizer: Localizer) -> None:
         self._localizer = localizer
         self._wide_s = self._blind_s = -math.inf
+        cells = math.prod(localizer.map.levels[0].descriptors.shape[:2])
+        self._patience = max(1.0, cells / _AUDITED_CELLS)
 
     def find(
         self, frame: Frame, moment: Moment, tracks: Tracks, start: Region | None
     ) -> Found | Refusal:
         refusal = Refusal.SEARCHING
-        for region, like, track in self._plan(moment, tracks, start):
+        lost = tracks.shown is None or tracks.shown.is_doubted(moment)
+        for region, like, track in self._plan(moment, tracks, start, lost=lost):
             if region is None:
                 self._wide_s = moment.time_s
                 self._blind_s = self._blind_s if like else moment.time_s
-            found = self._localizer.match(frame, region, like)
+            found = self._localizer.match(frame, region, like, weak=lost and not (region or like))
             if isinstance(found, Match):
                 sighting = Sighting(found)
+                if found.weak:
+                    hinted = tracks.hinted(sighting, moment)
+                    hidden = hinted.candidate is tracks.candidate
+                    return Found(hinted, found.fix, Refusal.OFF_MAP if hidden else None)
                 if track is None or sighting.agrees_with(track.belief):
                     return Found(tracks.fixed(sighting, moment, unaided=track is None), found.fix)
                 found = Refusal.AMBIGUOUS  # only a search of the whole map may start a new track
@@ -55,15 +64,19 @@ class Search:
         return refusal
 
     def _plan(
-        self, moment: Moment, tracks: Tracks, start: Region | None
+        self, moment: Moment, tracks: Tracks, start: Region | None, *, lost: bool
     ) -> Iterator[tuple[Region | None, Pose | None, Track | None]]:
         """Each search's region, its attitude and height, and the track that chose the region."""
-        shown, since_s = tracks.shown, moment.time_s - self._wide_s
+        shown = tracks.shown
+        since_s, blind_since_s = (
+            (moment.time_s - then_s) / self._patience for then_s in (self._wide_s, self._blind_s)
+        )
         if shown and tracks.disputed:
-            at_m = shown.belief.pose.position_m[:2]
-            near_start = start and math.dist(at_m, start.east_north_m) < start.radius_m + _SLACK_M
+            near_start = start and (
+                math.dist(shown.at_m, start.east_north_m) < start.radius_m + _SLACK_M
+            )
             yield start if near_start else None, shown.above_origin(moment), None
-        elif shown and shown.carried and moment.time_s > self._blind_s + _BLIND_AUDIT_S:
+        elif shown and shown.carried and not lost and blind_since_s > _BLIND_AUDIT_S:
             yield None, None, None
         elif shown and shown.carried and since_s > _AUDIT_S:
             yield None, shown.above_origin(moment), None
@@ -71,5 +84,5 @@ class Search:
             yield track.region, track.above_origin(moment), track
         if start:
             yield start, None, None
-        if shown is None or shown.is_doubted(moment) or since_s > _RETRY_S:
+        if lost or (since_s > _RETRY_S and self._blind_s != moment.time_s):
             yield None, None, None

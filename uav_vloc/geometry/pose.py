@@ -57,7 +57,7 @@ class Pose:
 
 def polygon_area(corners: NDArray) -> float:
     x, y = (corners - corners[0]).T
-    return abs(float(x @ np.roll(y, 1) - y @ np.roll(x, 1))) / 2
+    return abs(float(x[1:] @ y[:-1] - y[1:] @ x[:-1])) / 2
 
 
 @lru_cache(maxsize=16)

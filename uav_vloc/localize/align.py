@@ -1,6 +1,7 @@
 """From a verified window to a view that lies on the map to a fraction of a cell."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -16,9 +17,11 @@ from uav_vloc.localize.tilt import WRONG_TILT_RAD
 from uav_vloc.localize.verify import Verified
 from uav_vloc.maps.built import BuiltMap
 from uav_vloc.nets.extractor import Extractor
+from uav_vloc.nets.layers import CELL_PX
 
 _PASSES = 6
 _LEAST_PROMINENCE = 0.5  # below this the view could slide, or is not there at all
+_NEAR_CELLS = 1.0
 _SETTLED_CELLS = 0.6
 _SETTLED_DOUBTING_CELLS = 0.25
 _FREE_TILT_RAD = math.radians(4.0)
@@ -30,51 +33,66 @@ class Aligned:
     solution: Solution
     overlay: Overlay
     ground_up_m: float
+    redrawn: bool  # from its pose; else it is the view that was searched for
 
     @property
     def height_agl_m(self) -> float:
         return float(self.solution.pose.position_m[2] - self.ground_up_m)
 
 
-def align(
+def alignments(
     window: Window,
     verified: Verified,
     prior: Prior,
     rectifier: Rectifier,
     extractor: Extractor,
     built: BuiltMap,
-) -> Aligned | None:
-    """Solves, redraws the frame from that pose, and matches again until it stays put."""
+) -> Iterator[Aligned]:
+    """First with the cells in hand. Then the frame is redrawn from its pose until it stays put."""
     guess = window.pose(built)
     ground_up_m = float(np.median(verified.plausible.points_m[:, 2]))
     solution = solve(verified.plausible, guess, guess, prior, _FREE_TILT_RAD)
-    for passes in range(1, _PASSES + 1):
+    for passes in range(_PASSES + 1):
         if solution is None:
-            return None
-        drawn_from = solution.pose
-        size_px = view_size_px(drawn_from, built.levels[0].pixels.pixel_m, ground_up_m)
-        index = min(level_for(size_px), len(built.levels) - 1)
-        level = built.levels[index]
-        view = rectifier.view(drawn_from, level.pixels, built.terrain)
-        laid = overlay(Embedded(view, extractor.embed(view.bgr, view.valid), (index,)), built)
+            return
+        before, redrawn = solution.pose, passes > 0
+        if redrawn:
+            window = _redrawn(before, ground_up_m, rectifier, extractor, built)
+        laid = overlay(window, before, built)
         if laid is None or laid.prominence < _LEAST_PROMINENCE:
-            return None
-        doubting = math.hypot(*prior.tilt_error_rad(drawn_from)) > _DOUBT_RAD
-        tilt_rad = WRONG_TILT_RAD if doubting else _FREE_TILT_RAD
-        solution = solve(laid.matches, drawn_from, guess, prior, tilt_rad)
+            return
+        doubting = math.hypot(*prior.tilt_error_rad(before)) > _DOUBT_RAD
+        tilt_rad = WRONG_TILT_RAD if doubting and redrawn else _FREE_TILT_RAD
+        solution = solve(laid.matches, before, guess, prior, tilt_rad)
         if solution is None:
-            return None
-        shift_cells = _shift_m(laid, drawn_from, solution.pose) / level.cells.pixel_m
-        if doubting:
+            return
+        shift_cells = (
+            _shift_m(laid, before, solution.pose) / built.levels[window.level].cells.pixel_m
+        )
+        tilt_error_rad = math.hypot(*prior.tilt_error_rad(solution.pose))
+        if not redrawn:
+            noise_rad = math.sqrt(solution.covariance[3:5, 3:5].trace())
+            settled = shift_cells < _NEAR_CELLS and tilt_error_rad < _DOUBT_RAD + noise_rad
+        elif doubting:
             settled = shift_cells < _SETTLED_DOUBTING_CELLS or passes == _PASSES
         else:
-            settled = (
-                shift_cells < _SETTLED_CELLS
-                and math.hypot(*prior.tilt_error_rad(solution.pose)) < _DOUBT_RAD
-            )
+            settled = shift_cells < _SETTLED_CELLS and tilt_error_rad < _DOUBT_RAD
         if settled:
-            return Aligned(solution, laid, ground_up_m)
-    return None
+            yield Aligned(solution, laid, ground_up_m, redrawn)
+            if redrawn:
+                return
+
+
+def _redrawn(
+    pose: Pose, ground_up_m: float, rectifier: Rectifier, extractor: Extractor, built: BuiltMap
+) -> Window:
+    size_px = view_size_px(pose, built.levels[0].pixels.pixel_m, ground_up_m)
+    index = min(level_for(size_px), len(built.levels) - 1)
+    level = built.levels[index]
+    view = rectifier.view(pose, level.pixels, built.terrain)
+    corner_m = view.pixels.coarser(CELL_PX).to_east_north_m((0, 0))
+    x, y = np.round(level.cells.to_pixels(corner_m)).astype(int).tolist()
+    return Window(Embedded(view, extractor.embed(view.bgr, view.valid), (index,)), index, x, y, 0.0)
 
 
 def _shift_m(laid: Overlay, before: Pose, after: Pose) -> float:

@@ -26,6 +26,7 @@ class Match:
     fix: Fix
     aligned: Aligned  # what the image alone says
     registration_m: float  # one sigma of the map's own error, on each axis
+    weak: bool = False  # under the bar: no fix, unless later frames bear it out
 
 
 def make_match(

@@ -36,7 +36,7 @@ def level_for(finest_size_px: float) -> int:
 
 def usable_heights_m(prior: Prior, built: BuiltMap) -> tuple[float, float]:
     """Between these heights a frame can be matched to some level of the map."""
-    px_per_m = view_size_px(prior.pose(1.0), built.levels[0].pixels.pixel_m)
+    px_per_m = prior.view_per_height / built.levels[0].pixels.pixel_m
     smallest_px = SMALLEST_VIEW_PX if prior.height_agl_m else _SMALLEST_BLIND_VIEW_PX
     return smallest_px / px_per_m, VIEW_PX * LEVEL_STEP ** len(built.levels) / px_per_m
 
@@ -82,7 +82,7 @@ def _cover(low: float, high: float, step: float) -> list[float]:
 def _hypotheses(
     prior: Prior, built: BuiltMap, heights_m: list[float], yaw_offsets_deg: list[float]
 ) -> list[Hypothesis]:
-    px_per_m = view_size_px(prior.pose(1.0), built.levels[0].pixels.pixel_m)
+    px_per_m = prior.view_per_height / built.levels[0].pixels.pixel_m
     by_size: dict[float, tuple[float, list[int]]] = {}
     for height_m in heights_m:
         if height_m * px_per_m < SMALLEST_VIEW_PX:

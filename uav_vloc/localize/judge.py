@@ -14,10 +14,12 @@ from uav_vloc.maps.built import BuiltMap
 
 _ELSEWHERE_CELLS = 5.0
 _LEAST_LEAD = 0.4
+_PLAIN_MARGIN = 3.0
 _DOUBTFUL_MARGIN = 10.0
 _FULL_LEAD = 5.0  # more counts for no more: a small map has few rivals
 _FULL_SIDE_CELLS = 35.0
-_MAP_CELLS = 50_000  # of the maps that the bars were set on
+_MAP_CELLS = (50_000, 150_000)  # the bars were set on maps of about these sizes
+_HINT_MARGIN, _HINT_LEAD = -10.0, 1.0
 _STRENGTH_PER_E_FOLD = 1.0  # how fast false matches grow rarer with strength
 
 
@@ -28,10 +30,10 @@ class Bar:
     weights: tuple[float, ...]
     least_strength: float
 
-    def within(self, reach_cells: float) -> "Bar":
-        """For a search of only a circle, which holds fewer look-alikes than a map does."""
-        e_folds = max(0.0, math.log(_MAP_CELLS / (math.pi * reach_cells**2)))
-        return Bar(self.weights, self.least_strength - _STRENGTH_PER_E_FOLD * e_folds)
+    def for_search_of(self, cells: float) -> "Bar":
+        """The more ground is searched, the more look-alikes it holds."""
+        e_folds = math.log(cells / min(max(cells, _MAP_CELLS[0]), _MAP_CELLS[1]))
+        return Bar(self.weights, self.least_strength + _STRENGTH_PER_E_FOLD * e_folds)
 
 
 # By benchmarks/calibrate.py and benchmarks/fit_judge.py.
@@ -82,6 +84,16 @@ def judge(evidence: Evidence, bar: Bar) -> Refusal | None:
     return None if evidence.lead >= _LEAST_LEAD else Refusal.AMBIGUOUS
 
 
+def hints(evidence: Evidence, bar: Bar) -> bool:
+    """Worth following up. Rows of like houses are not: they have no lead over one another."""
+    return _margin(evidence, bar) > _HINT_MARGIN and evidence.lead >= _HINT_LEAD
+
+
+def plain(evidence: Evidence, bar: Bar) -> bool:
+    """So strong that a closer look would change nothing."""
+    return _margin(evidence, bar) > _PLAIN_MARGIN
+
+
 def beyond_doubt(evidence: Evidence, bar: Bar) -> bool:
     """Stronger than the mirror image of a symmetric street gets."""
     return _margin(evidence, bar) > _DOUBTFUL_MARGIN
@@ -95,4 +107,5 @@ def _rival_score(windows: Sequence[Window], built: BuiltMap) -> float:
     """The best score of a window that puts the view somewhere else than the first does."""
     reach_m = _ELSEWHERE_CELLS * built.levels[windows[0].level].cells.pixel_m
     centre_m = windows[0].centre_m(built)
-    return next((w.score for w in windows if math.dist(w.centre_m(built), centre_m) > reach_m), 0.0)
+    rivals = (each for each in windows[1:] if math.dist(each.centre_m(built), centre_m) > reach_m)
+    return next((each.score for each in rivals), 0.0)

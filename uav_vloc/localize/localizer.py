@@ -1,5 +1,6 @@
 """The way of a frame: rectify, embed, propose, verify, align, judge, answer."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -8,10 +9,10 @@ from threadpoolctl import ThreadpoolController
 
 from uav_vloc.geometry.geodesy import LocalGrid
 from uav_vloc.geometry.pose import Pose
-from uav_vloc.localize.align import Aligned, align
+from uav_vloc.localize.align import Aligned, alignments
 from uav_vloc.localize.answer import Match, make_match
 from uav_vloc.localize.hypotheses import Hypothesis, as_seen_from
-from uav_vloc.localize.judge import Evidence, bar_for, beyond_doubt, judge
+from uav_vloc.localize.judge import Bar, Evidence, bar_for, beyond_doubt, hints, judge, plain
 from uav_vloc.localize.memory import Memory
 from uav_vloc.localize.mirror import mirror_gain
 from uav_vloc.localize.prior import Prior, make_prior
@@ -28,7 +29,7 @@ from uav_vloc.localize.screen import (
 from uav_vloc.localize.types import Fix, Frame, Refusal
 from uav_vloc.localize.verify import verify
 from uav_vloc.localize.whole_map import WholeMapQatm
-from uav_vloc.maps.built import BuiltMap
+from uav_vloc.maps.built import BuiltMap, Level
 from uav_vloc.maps.cache import open_map
 from uav_vloc.nets.extractor import Extractor
 from uav_vloc.settings import Settings
@@ -70,15 +71,25 @@ class Localizer:
         return found.fix if isinstance(found, Match) else found
 
     def match(
-        self, frame: Frame, region: Region | None = None, like: Pose | None = None
+        self,
+        frame: Frame,
+        region: Region | None = None,
+        like: Pose | None = None,
+        *,
+        weak: bool = False,
     ) -> Match | Refusal:
-        """Finds a frame, if need be only in a region, or at the height and attitude of `like`."""
+        """Finds a frame, if need be only in a region, or at the height and attitude of `like`.
+
+        With `weak`, a frame that would be refused may get a match that is marked so.
+        """
         # On small matrices BLAS's threads only spin, and stall the frame on a shared processor.
         threads = None if self._settings.method == "qatm" else 1
         with self._pools.limit(limits=threads, user_api="blas"):
-            return self._match(frame, region, like)
+            return self._match(frame, region, like, weak)
 
-    def _match(self, frame: Frame, region: Region | None, like: Pose | None) -> Match | Refusal:
+    def _match(
+        self, frame: Frame, region: Region | None, like: Pose | None, weak: bool
+    ) -> Match | Refusal:
         if refusal := screen_frame(frame):
             return refusal
         assert frame.bgr is not None
@@ -98,15 +109,21 @@ class Localizer:
             if like
             else memory.searches(prior, self.map, frame.time_s, bounded=region is not None)
         )
+        hint = None
         for hypotheses in filter(None, searches):
-            found = self._search(hypotheses, prior, rectifier, region)
-            if isinstance(found, Aligned):
-                memory.keep(found, prior)
-                return make_match(found, prior, frame.telemetry, self.map, self._settings)
+            found, aligned = self._search(hypotheses, prior, rectifier, region)
+            if found is None and aligned:
+                memory.keep(aligned, prior)
+                return make_match(aligned, prior, frame.telemetry, self.map, self._settings)
             if found is Refusal.MIRRORED:
                 return found
-            if refusal is not Refusal.AMBIGUOUS:
+            hint = aligned or hint
+            if found and refusal is not Refusal.AMBIGUOUS:
                 refusal = found
+        if weak and hint:
+            match = make_match(hint, prior, frame.telemetry, self.map, self._settings)
+            if isinstance(match, Match):
+                return replace(match, weak=True)
         return Refusal.SEARCHING if memory.pausing and not like else refusal
 
     def _search(
@@ -115,28 +132,41 @@ class Localizer:
         prior: Prior,
         rectifier: Rectifier,
         region: Region | None,
-    ) -> Aligned | Refusal:
+    ) -> tuple[Refusal | None, Aligned | None]:
+        """A match with a refusal is a weak one."""
         views = [self._embed(each, rectifier) for each in hypotheses]
         windows = region.windows(views, self.map) if region else self._proposer.windows(views)
         if not windows or (region and not region.holds(windows[0], self.map)):
-            return Refusal.OFF_MAP
+            return Refusal.OFF_MAP, None
         if (verified := verify(windows[0], self.map)) is None:
-            return Refusal.OFF_MAP
-        aligned = align(windows[0], verified, prior, rectifier, self.extractor, self.map)
-        if aligned is None:
-            return Refusal.OFF_MAP
-        evidence = Evidence.of(windows, verified, aligned, self.map)
-        bar = bar_for(self._settings.features)
-        if region and region.tracked:
-            reach_cells = region.reach_cells(self.map.levels[windows[0].level])
-            return judge(evidence, bar.within(reach_cells)) or aligned
+            return Refusal.OFF_MAP, None
+        bar = self._bar(self.map.levels[windows[0].level], region)
+        for aligned in alignments(windows[0], verified, prior, rectifier, self.extractor, self.map):
+            evidence = Evidence.of(windows, verified, aligned, self.map)
+            if aligned.redrawn or plain(evidence, bar):
+                break
+        else:
+            return Refusal.OFF_MAP, None
         if refusal := judge(evidence, bar):
-            return refusal
-        self._memory.unmirrored |= beyond_doubt(evidence, bar)
-        if not self._memory.unmirrored and mirror_gain(windows[0], self.extractor, self.map) > 1:
-            return Refusal.MIRRORED
-        return aligned
+            return refusal, aligned if hints(evidence, bar) else None
+        if not (region and region.tracked):
+            self._memory.unmirrored |= beyond_doubt(evidence, bar)
+            if (
+                not self._memory.unmirrored
+                and mirror_gain(windows[0], self.extractor, self.map) > 1
+            ):
+                return Refusal.MIRRORED, None
+        return None, aligned
+
+    def _bar(self, level: Level, region: Region | None) -> Bar:
+        """Only earlier fixes may lower it: neither a small map nor a user's word does."""
+        bar = bar_for(self._settings.features)
+        cells = math.pi * region.reach_cells(level) ** 2 if region else math.inf
+        fitted = bar.for_search_of(min(cells, level.imaged_cells))
+        lowers = fitted.least_strength < bar.least_strength
+        return bar if lowers and not (region and region.tracked) else fitted
 
     def _embed(self, hypothesis: Hypothesis, rectifier: Rectifier) -> Embedded:
-        view = rectifier.view(hypothesis.pose, self.map.levels[hypothesis.levels[0]].pixels)
+        lattice = self.map.levels[hypothesis.levels[0]].pixels
+        view = rectifier.view(hypothesis.pose, lattice, tight=True)
         return Embedded(view, self.extractor.embed(view.bgr, view.valid), hypothesis.levels)

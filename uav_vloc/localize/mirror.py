@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from uav_vloc.localize.propose import Embedded, Window, sharpened
 from uav_vloc.localize.rectify import View
 from uav_vloc.maps.built import BuiltMap
-from uav_vloc.matching.correlation import Correlator, crop
+from uav_vloc.matching.correlation import Correlator, crop, pooled
 from uav_vloc.nets.contrast import normalise_contrast
 from uav_vloc.nets.extractor import Extractor
 
@@ -24,10 +24,10 @@ def mirror_gain(window: Window, extractor: Extractor, built: BuiltMap) -> float:
     mirrors = [_mirrored(embedded, deg, extractor) for deg in _symmetric_turns_deg(embedded.view)]
     height, width = embedded.cells.shape[:2]
     x, y = window.x - width // 2, window.y - height // 2
-    near = Correlator(crop(built.levels[window.level].descriptors, x, y, 2 * width, 2 * height))
-    peaks = near.peaks([each.cells for each in mirrors], 1, 0)
+    near = crop(built.levels[window.level].descriptors, x, y, 2 * width, 2 * height)
+    peaks = Correlator(pooled(near)).peaks([each.cells for each in mirrors], 1, 0)
     rough = (Window(mirrors[p.template], window.level, x + p.x, y + p.y, 0) for p in peaks)
-    return max((sharpened(each, built, 1).score for each in rough), default=0) / window.score
+    return max((sharpened(each, built).score for each in rough), default=0) / window.score
 
 
 def _symmetric_turns_deg(view: View) -> NDArray:

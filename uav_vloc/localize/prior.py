@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from uav_vloc.geometry import frames
 from uav_vloc.geometry.camera import Camera
 from uav_vloc.geometry.heights import Datum, Datums
-from uav_vloc.geometry.pose import Pose
+from uav_vloc.geometry.pose import Pose, polygon_area
 from uav_vloc.localize.types import Frame, Telemetry
 from uav_vloc.maps.terrain import Terrain
 from uav_vloc.settings import Settings
@@ -40,6 +40,11 @@ class Prior:
     @cached_property
     def grid_from_optical(self) -> NDArray:
         return frames.enu_from_optical(self.attitude_deg, self.mounting)
+
+    @cached_property
+    def view_per_height(self) -> float:
+        """The root of the area in view, for each metre of height."""
+        return math.sqrt(polygon_area(self.pose(1.0).footprint_m(0.0)))
 
     def tilt_error_rad(self, pose: Pose) -> NDArray:
         """How far a pose is turned from the telemetry's tilt, about east and north."""

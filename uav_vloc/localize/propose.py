@@ -11,12 +11,14 @@ from numpy.typing import NDArray
 from uav_vloc.geometry.pose import Pose
 from uav_vloc.localize.rectify import View, on_ground_m
 from uav_vloc.maps.built import BuiltMap
-from uav_vloc.matching.correlation import Correlator, crop, shifted_products
+from uav_vloc.matching.correlation import POOL, Correlator, crop, shifted_scores
 from uav_vloc.nets.layers import CELL_PX
 
-_KEPT_SPECTRA_BYTES = 256 << 20
+_KEPT_SPECTRA_BYTES = 512 << 20
 _VIEWS_AT_ONCE = 12
 _PEAKS = 6
+_CLOSE = 0.75  # of the best rough score: such a window could yet turn out the best
+_RIVALS = 1
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,11 @@ class Embedded:
     def norm(self) -> float:
         """Chance scores grow with the root of a view's energy."""
         return float(np.linalg.norm(self.cells)) + 1e-6
+
+    @cached_property
+    def centre_xy(self) -> NDArray:
+        """The cell at the frame's centre."""
+        return self.view.pixels.coarser(CELL_PX).to_pixels(self.view.pose.centre_m(0.0))
 
 
 @dataclass(frozen=True)
@@ -43,9 +50,8 @@ class Window:
 
     def centre_m(self, built: BuiltMap) -> NDArray:
         """Where the window puts the frame's centre."""
-        view = self.embedded.view
-        centre_xy = view.pixels.coarser(CELL_PX).to_pixels(view.pose.centre_m(0.0))
-        return built.levels[self.level].cells.to_east_north_m(np.add(centre_xy, (self.x, self.y)))
+        centre_xy = np.add(self.embedded.centre_xy, (self.x, self.y))
+        return built.levels[self.level].cells.to_east_north_m(centre_xy)
 
     def pose(self, built: BuiltMap) -> Pose:
         """The pose that the view was drawn from, raised to the level's scale and moved here."""
@@ -64,7 +70,7 @@ class Proposer(Protocol):
 class CorrelationProposer:
     def __init__(self, built: BuiltMap) -> None:
         self._built = built
-        self._correlators = [Correlator(level.descriptors) for level in built.levels]
+        self._correlators = [Correlator(level.coarse) for level in built.levels]
 
     def windows(self, views: Sequence[Embedded]) -> list[Window]:
         rough: list[Window] = []
@@ -73,7 +79,8 @@ class CorrelationProposer:
             for start in range(0, len(fitting), _VIEWS_AT_ONCE):
                 rough += self._rough(fitting[start : start + _VIEWS_AT_ONCE], level)
         shortlist = best_first(rough)[: _PEAKS + 2 * int(np.sqrt(len(views) - 1) * 2)]
-        return best_first([sharpened(window, self._built, 1) for window in shortlist])
+        close = sum(window.score > _CLOSE * shortlist[0].score for window in shortlist)
+        return best_first([sharpened(each, self._built) for each in shortlist[: close + _RIVALS]])
 
     def _rough(self, views: Sequence[Embedded], level: int) -> list[Window]:
         correlator = self._correlators[level]
@@ -91,13 +98,13 @@ class CorrelationProposer:
         ]
 
 
-def sharpened(window: Window, built: BuiltMap, reach_cells: int) -> Window:
+def sharpened(window: Window, built: BuiltMap, reach_cells: int = POOL // 2) -> Window:
     """The best place near a rough window, scored on the cells themselves."""
     cells = window.embedded.cells
     x, y = window.x - reach_cells, window.y - reach_cells
     height, width = (side + 2 * reach_cells for side in cells.shape[:2])
     ground = crop(built.levels[window.level].descriptors, x, y, width, height)
-    scores = shifted_products(cells, ground).sum((2, 3))
+    scores = shifted_scores(cells, ground)
     down, right = divmod(int(scores.argmax()), len(scores))
     score = float(scores.max()) / window.embedded.norm
     return replace(window, x=x + right, y=y + down, score=score)

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from uav_vloc.localize.propose import CorrelationProposer, Embedded, Window
 from uav_vloc.maps.built import BuiltMap, Level
+from uav_vloc.matching.correlation import POOL
 from uav_vloc.nets.layers import CELL_PX
 
 _SLACK_CELLS = 3.0  # a window is rough
@@ -45,7 +46,8 @@ class Region:
         centre = level.cells.to_pixels(self.east_north_m)
         reach = self.reach_cells(level) + _RIVAL_CELLS
         corners = (centre - np.max(nadirs, 0) - reach, centre + np.max(ends, 0) + reach)
-        low, high = np.clip(corners, 0, level.descriptors.shape[1::-1]).astype(int).tolist()
+        inside = np.clip(np.round(np.divide(corners, POOL)), 0, level.coarse.shape[1::-1])
+        low, high = (POOL * inside.astype(int)).tolist()
         return low, high
 
 
@@ -55,4 +57,5 @@ def _part(level: Level, low: list[int], high: list[int]) -> Level:
         level.pixels.shifted(left * CELL_PX, top * CELL_PX),
         level.bgra[top * CELL_PX : bottom * CELL_PX, left * CELL_PX : right * CELL_PX],
         level.descriptors[top:bottom, left:right],
+        level.coarse[top // POOL : bottom // POOL, left // POOL : right // POOL],
     )

@@ -5,7 +5,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from uav_vloc.geometry.frames import off_nadir_deg
-from uav_vloc.localize.hypotheses import usable_heights_m, view_size_px
+from uav_vloc.localize.hypotheses import usable_heights_m
 from uav_vloc.localize.prior import Prior
 from uav_vloc.localize.types import Frame, Refusal
 from uav_vloc.maps.built import BuiltMap
@@ -36,7 +36,7 @@ def screen_angle(prior: Prior, settings: Settings) -> Refusal | None:
 
 
 def screen_size(prior: Prior, built: BuiltMap) -> Refusal | None:
-    if not view_size_px(prior.pose(1.0), 1.0) > 0:  # the lens model reaches none of the image
+    if not prior.view_per_height > 0:  # the lens model reaches none of the image
         return Refusal.CALIBRATION_MISMATCH
     lowest_m, highest_m = usable_heights_m(prior, built)
     if prior.height_range_m[1] < lowest_m:

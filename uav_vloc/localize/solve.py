@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 
@@ -9,6 +10,8 @@ from uav_vloc.geometry.pose import Pose
 from uav_vloc.localize.prior import Prior
 
 _STEPS = 8
+_SETTLED_SIGMAS = 0.5
+_WORST_CONDITION = 1e13
 _ROBUST_SIGMAS = 2.0
 _GUESS_SIGMA = 0.06  # radians of heading, and share of the height
 # Neighbouring matches share the ground's relief and the map's warps: their errors do not average.
@@ -51,32 +54,45 @@ def solve(
         stiffness = 1 / (sigmas**2 + np.square([rise_m, 0, 0, turn_rad]))
         information[2:, 2:] += np.diag(stiffness)
         gradient[2:] += stiffness * (rise_m, *prior.tilt_error_rad(pose), turn_rad)
-        if not np.isfinite(information).all() or np.linalg.cond(information) > 1e13:
+        definite, covariance = cv2.invert(information, flags=cv2.DECOMP_CHOLESKY)
+        if not (definite and information.trace() * covariance.trace() < _WORST_CONDITION):
             return None
-        covariance = np.linalg.inv(information)
         step = -covariance @ gradient
         pose = pose.moved(step)
-        if step @ information @ step < 0.05:
+        if step @ information @ step < _SETTLED_SIGMAS**2:
             break
     above = pose.position_m[2] > matches.points_m[:, 2].max()
-    return Solution(pose, covariance, tilt_rad) if above else None
+    ahead = (matches.rays @ pose.grid_from_optical[2]).max() < 0
+    return Solution(pose, covariance, tilt_rad) if above and ahead else None
 
 
 def ground_jacobian(pose: Pose, rays: NDArray, ground_up_m: NDArray | float) -> NDArray:
     """(N, 2, 6): how the ground under each ray (N, 3) moves with `Pose.moved`."""
-    heading = rays @ pose.grid_from_optical.T
-    u, v = (heading[:, :2] / -heading[:, 2:]).T  # ground metres from the nadir, per metre of height
+    return _ground(pose, rays, ground_up_m)[:, :6].transpose(2, 0, 1)
+
+
+def _ground(pose: Pose, rays: NDArray, ground_up_m: NDArray | float) -> NDArray:
+    """(2, 7, N): the Jacobian of east and north, then where each ray meets the ground."""
+    east, north, up = pose.grid_from_optical @ rays.T
+    u, v = east / -up, north / -up  # ground metres from the nadir, per metre of height
     height_m = pose.position_m[2] - ground_up_m
-    jacobian = np.zeros((len(u), 2, 6))
-    jacobian[:, 0, 0] = jacobian[:, 1, 1] = 1
-    jacobian[:, 0, 2:] = np.stack([u, height_m * u * v, -height_m * (1 + u * u), -height_m * v], 1)
-    jacobian[:, 1, 2:] = np.stack([v, height_m * (1 + v * v), -height_m * u * v, height_m * u], 1)
-    return jacobian
+    x_m, y_m = height_m * u, height_m * v
+    one = np.ones(len(u))
+    zero, both = 0 * one, x_m * v
+    return np.array(
+        [
+            [one, zero, u, both, -height_m - x_m * u, -y_m, x_m + pose.position_m[0]],
+            [zero, one, v, height_m + y_m * v, -both, x_m, y_m + pose.position_m[1]],
+        ]
+    )
 
 
 def _normal_equations(matches: Matches, pose: Pose) -> tuple[NDArray, NDArray]:
-    sigmas = np.einsum("nij,nj->ni", matches.whitening, matches.errors_m(pose))
-    root = (_CORRELATION * (1 + (sigmas**2).sum(1) / _ROBUST_SIGMAS**2)) ** -0.5
-    jacobian = matches.whitening @ ground_jacobian(pose, matches.rays, matches.points_m[:, 2])
-    rows = (jacobian * root[:, None, None]).reshape(-1, 6)
-    return rows.T @ rows, rows.T @ (sigmas * root[:, None]).ravel()
+    points_m = matches.points_m.T
+    ground = _ground(pose, matches.rays, points_m[2])
+    ground[:, 6] -= points_m[:2]
+    rows = np.einsum("nij,jkn->kin", matches.whitening, ground)
+    rows /= np.sqrt(_CORRELATION * (1 + (rows[6, 0] ** 2 + rows[6, 1] ** 2) / _ROBUST_SIGMAS**2))
+    rows = rows.reshape(7, -1)
+    products = rows @ rows.T
+    return products[:6, :6], products[:6, 6]

@@ -42,18 +42,17 @@ def weigh_tilt(loose: Solution, prior: Prior, *, on_terrain: bool) -> Solution:
     if not on_terrain:
         accounts.append((_SLOPE_CHANCE, told_rad, usual + np.eye(2) * WRONG_TILT_RAD**2))
 
-    log_weights, means, covariances = [], [], []
-    for chance, sigma_rad, noise in accounts:
-        inverse = np.linalg.inv(noise + np.eye(2) * sigma_rad**2)
-        log_density = (np.linalg.slogdet(inverse)[1] - image_rad @ inverse @ image_rad) / 2
-        log_weights.append(math.log(chance) + log_density)
-        means.append(sigma_rad**2 * inverse @ image_rad)
-        covariances.append(sigma_rad**2 * inverse @ noise)
-    weights = np.exp(np.array(log_weights) - np.logaddexp.reduce(log_weights))
-    mean_rad = weights @ np.array(means)
-    spread = sum(
-        w * (c + np.outer(m - mean_rad, m - mean_rad))
-        for w, m, c in zip(weights, means, covariances, strict=True)
+    chances, sigmas_rad, noises = map(np.array, zip(*accounts, strict=True))
+    variances = sigmas_rad[:, None, None] ** 2
+    inverses = np.linalg.inv(noises + np.eye(2) * variances)
+    log_densities = (np.linalg.slogdet(inverses)[1] - inverses @ image_rad @ image_rad) / 2
+    log_weights = np.log(chances) + log_densities
+    weights = np.exp(log_weights - np.logaddexp.reduce(log_weights))
+    gains = variances * inverses
+    mean_rad = weights @ (gains @ image_rad)
+    apart_rad = gains @ image_rad - mean_rad
+    spread = np.einsum(
+        "a,aij->ij", weights, gains @ noises + apart_rad[:, None] * apart_rad[..., None]
     )
     pose = loose.pose.moved(follow @ (mean_rad - error_rad))
     return Solution(pose, given_tilt + follow @ spread @ follow.T, told_rad)

@@ -19,7 +19,8 @@ _MARGIN_CELLS = 3
 _MARGIN_SQUARE = np.ones((2 * _MARGIN_CELLS + 1,) * 2, np.uint8)
 _AGREEMENT_CELLS = 1.5
 _SLACK = 0.15  # of a match's distance from the view's middle, for errors of heading and height
-_FEWEST_PLAUSIBLE = 12
+_MOST_CELLS = 400
+_FEWEST_PLAUSIBLE = 8
 _CELL_SIGMA = 0.6  # of a match that is known to the nearest cell
 
 
@@ -39,11 +40,14 @@ def verify(window: Window, built: BuiltMap) -> Verified | None:
     view, cells = window.embedded.view, window.embedded.cells
     level = built.levels[window.level]
     valid = valid_cells(view.valid)
-    near = cv2.dilate(np.pad(valid, _MARGIN_CELLS).astype(np.uint8), _MARGIN_SQUARE) > 0
+    padded = cv2.copyMakeBorder(valid.view(np.uint8), *[_MARGIN_CELLS] * 4, cv2.BORDER_CONSTANT)
+    near = cv2.dilate(padded, _MARGIN_SQUARE) > 0
     corner = np.array([window.x, window.y])
     ground = crop(level.descriptors, *(corner - _MARGIN_CELLS), *near.shape[::-1])
     near &= ground.any(-1)
-    view_index, map_index, _ = mutual_matches(cells[valid], ground[near])
+    if valid.sum() > _MOST_CELLS:  # neighbours say much the same
+        valid[::2] = valid[:, ::2] = False
+    map_index, view_index, _ = mutual_matches(ground[near], cells[valid])  # long rows are faster
     view_xy, map_xy = _xy(valid)[view_index], _xy(near)[map_index] - _MARGIN_CELLS
     radius = np.hypot(*(view_xy - np.divide(valid.shape[::-1], 2)).T)
     plausible = np.hypot(*(map_xy - view_xy).T) < _AGREEMENT_CELLS + _SLACK * radius

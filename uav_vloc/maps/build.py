@@ -116,8 +116,8 @@ def _finish(levels: list[Plane], draft: Draft, dem: Dem | None, extractor: Extra
         dem.check_covers(levels[index].pixels.to_east_north_m(imaged[:, ::-1]))
         arrays.terrain.write(0, 0, dem.terrain.amsl_m)
     with draft.work.stage("descriptors", _shapes(levels)):
-        for bgra, descriptors in zip(arrays.bgra, arrays.descriptors, strict=True):
-            describe(bgra, descriptors, extractor, draft.work)
+        for bgra, cells, coarse in zip(arrays.bgra, arrays.descriptors, arrays.coarse, strict=True):
+            describe(bgra, cells, coarse, extractor, draft.work)
 
 
 def _copy(source: DiskArray, target: DiskArray, work: Work) -> None:

@@ -1,11 +1,14 @@
 """A built map, as the localiser reads it."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
+import numpy as np
 from numpy.typing import NDArray
 
 from uav_vloc.geometry.geodesy import LocalGrid, PixelGrid
 from uav_vloc.maps.terrain import Terrain
+from uav_vloc.matching.correlation import POOL
 from uav_vloc.nets.layers import CELL_PX
 
 LEVEL_STEP = 2**0.5
@@ -18,10 +21,15 @@ class Level:
     pixels: PixelGrid
     bgra: NDArray  # (H, W, 4) uint8; alpha is 0 in holes and 255 elsewhere
     descriptors: NDArray  # (H / CELL_PX, W / CELL_PX, C) float16; zero in holes
+    coarse: NDArray  # the descriptors `pooled`, float16: what a search of the whole map reads
 
-    @property
+    @cached_property
     def cells(self) -> PixelGrid:
         return self.pixels.coarser(CELL_PX)
+
+    @cached_property
+    def imaged_cells(self) -> int:
+        return POOL**2 * max(1, int(np.count_nonzero(self.coarse[..., 0])))
 
 
 @dataclass(frozen=True)

@@ -5,10 +5,12 @@ import numpy as np
 from uav_vloc.maps.disk import DiskArray, windows
 from uav_vloc.maps.plan import MIN_SIDE_PX
 from uav_vloc.maps.work import Work
+from uav_vloc.matching.correlation import POOL, pooled
 from uav_vloc.nets.extractor import REACH_PX, Extractor
 from uav_vloc.nets.layers import CELL_PX
 
 WINDOW_PX = 1024
+_COARSE_PX = POOL * CELL_PX
 
 
 def channel_count(extractor: Extractor) -> int:
@@ -16,7 +18,9 @@ def channel_count(extractor: Extractor) -> int:
     return extractor.embed(np.zeros((*shape, 3), np.uint8), np.ones(shape, bool)).shape[-1]
 
 
-def describe(bgra: DiskArray, out: DiskArray, extractor: Extractor, work: Work) -> None:
+def describe(
+    bgra: DiskArray, out: DiskArray, coarse: DiskArray, extractor: Extractor, work: Work
+) -> None:
     """Gives what one pass over the whole level would: each window has all that its cells feel."""
     reach_px = _reach_px(extractor) if max(bgra.shape) > WINDOW_PX else 0
 
@@ -32,8 +36,10 @@ def describe(bgra: DiskArray, out: DiskArray, extractor: Extractor, work: Work) 
             cells = extractor.embed(window[..., :3], valid)[top // CELL_PX :, left // CELL_PX :]
             core = cells[: height // CELL_PX, : width // CELL_PX]
             out.write(rows.start // CELL_PX, columns.start // CELL_PX, core)
+            coarse.write(rows.start // _COARSE_PX, columns.start // _COARSE_PX, pooled(core))
 
-    for part in work.pending(windows(bgra.shape, WINDOW_PX - 2 * reach_px)):
+    side_px = (WINDOW_PX - 2 * reach_px) // _COARSE_PX * _COARSE_PX
+    for part in work.pending(windows(bgra.shape, side_px)):
         work.submit(job, *part)
 
 

@@ -16,10 +16,11 @@ from uav_vloc.geometry.geodesy import LocalGrid, PixelGrid
 from uav_vloc.maps.built import BuiltMap, Level
 from uav_vloc.maps.disk import DiskArray, whole_pages
 from uav_vloc.maps.terrain import Terrain
+from uav_vloc.matching.correlation import pooled_shape
 from uav_vloc.nets.layers import CELL_PX
 
 MAGIC = b"UAVVLMAP"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 # Magic, version, header bytes, file bytes, CRC-32 of all that follows.
 _PREFIX = struct.Struct("<8sIIQI")
 
@@ -43,6 +44,7 @@ class Arrays:
     bgra: list[DiskArray]
     descriptors: list[DiskArray]
     terrain: DiskArray | None
+    coarse: list[DiskArray]
     file_bytes: int
 
 
@@ -103,8 +105,8 @@ def reading_map(path: Path) -> Iterator[tuple[Header, Arrays]]:
 def read_map(path: Path) -> BuiltMap:
     """A map file, memory-mapped, with the descriptors that it was built with."""
     with reading_map(path) as (header, arrays):
-        planes = zip(header.levels, arrays.bgra, arrays.descriptors, strict=True)
-        levels = tuple(Level(p.pixels, bgra.mapped(), cells.mapped()) for p, bgra, cells in planes)
+        planes = zip(header.levels, arrays.bgra, arrays.descriptors, arrays.coarse, strict=True)
+        levels = tuple(Level(p.pixels, *(each.mapped() for each in rest)) for p, *rest in planes)
         terrain = None
         if header.terrain and arrays.terrain:
             terrain = Terrain(header.terrain.pixels, arrays.terrain.mapped())
@@ -124,7 +126,8 @@ def _lay_out(file: IO[bytes], header: Header, text_bytes: int) -> Arrays:
     bgra = [place((*shape, 4), "u1") for shape in shapes]
     descriptors = [place((h // CELL_PX, w // CELL_PX, header.channels), "<f2") for h, w in shapes]
     terrain = place(header.terrain.shape, "<f4") if header.terrain else None
-    return Arrays(bgra, descriptors, terrain, end)
+    coarse = [place((*pooled_shape(each.shape), header.channels), "<f2") for each in descriptors]
+    return Arrays(bgra, descriptors, terrain, coarse, end)
 
 
 def _crc(file: IO[bytes]) -> int:

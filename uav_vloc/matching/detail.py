@@ -22,14 +22,16 @@ def detail(cells: NDArray) -> NDArray[np.float32]:
 def whitened(first: NDArray, second: NDArray) -> tuple[NDArray, NDArray]:
     """Evens out the channels over both, so that a pattern that fills them counts only once."""
     flats = [cells.reshape(-1, cells.shape[-1]) for cells in (first, second)]
-    variances, axes = np.linalg.eigh(sum(flat.T @ flat for flat in flats) / sum(map(len, flats)))
-    whitening = axes / np.sqrt(variances + _WHITENING_FLOOR * variances.mean() + 1e-9)
-    first, second = (_unit(cells @ whitening, 1.0) for cells in (first, second))
-    return first, second
+    covariance = sum(flat.T @ flat for flat in flats) / sum(map(len, flats))
+    floor = _WHITENING_FLOOR * covariance.diagonal().mean() + 1e-9
+    root = np.linalg.cholesky(covariance + np.eye(len(covariance), dtype=np.float32) * floor)
+    whitening = cv2.invert(root)[1].T
+    even, evener = (_unit(flat @ whitening, 1.0) for flat in flats)
+    return even.reshape(first.shape), evener.reshape(second.shape)
 
 
 def _unit(cells: NDArray, faint_energy: float) -> NDArray:
-    return cells / np.sqrt(np.einsum("yxc,yxc->yx", cells, cells) + faint_energy)[..., None]
+    return cells / np.sqrt(np.einsum("...c,...c->...", cells, cells) + faint_energy)[..., None]
 
 
 def _box(values: NDArray) -> NDArray:

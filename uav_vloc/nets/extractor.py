@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from uav_vloc.nets.contrast import normalise_contrast
 from uav_vloc.nets.layers import CELL_PX
 from uav_vloc.nets.runner import Runner, open_runner
-from uav_vloc.nets.weights import descriptor_graph, file_sha256
+from uav_vloc.nets.weights import THIN_INT8, descriptor_graph, file_sha256
 from uav_vloc.settings import Settings
 
 # How far a cell can feel the image: contrast window, receptive field and centring together.
@@ -25,7 +25,8 @@ class Extractor:
     @classmethod
     def open(cls, settings: Settings) -> "Extractor":
         graph = descriptor_graph(settings)
-        return cls(open_runner(graph, settings), f"{_INPUT_VERSION}-{file_sha256(graph)}")
+        runner = open_runner(graph, settings, THIN_INT8 if settings.features == "thin" else None)
+        return cls(runner, f"{_INPUT_VERSION}-{file_sha256(graph)}")
 
     def embed(self, bgr: NDArray, valid: NDArray) -> NDArray[np.float32]:
         """Maps (H, W, 3) and an (H, W) mask to (H / 4, W / 4, C); invalid cells are zero.

@@ -1,6 +1,7 @@
 """The interface that runs an ONNX graph, and the choice between its two implementations."""
 
 import os
+import platform
 from pathlib import Path
 from typing import Protocol
 
@@ -12,6 +13,8 @@ from threadpoolctl import threadpool_limits
 from uav_vloc.errors import InputError
 from uav_vloc.nets.cpu import CpuRunner
 from uav_vloc.settings import Settings
+
+_X86 = ("x86_64", "AMD64")
 
 
 class Runner(Protocol):
@@ -36,8 +39,11 @@ def limit_threads(settings: Settings) -> None:
     threadpool_limits(thread_count(settings))
 
 
-def open_runner(graph: Path, settings: Settings) -> Runner:
-    """The runner that `settings` names; for "auto", TensorRT if it runs this graph."""
+def open_runner(graph: Path, settings: Settings, int8: Path | None = None) -> Runner:
+    """The runner that `settings` names; for "auto", TensorRT if it runs this graph.
+
+    `int8` is the same graph in integers, for the processors on which that is faster.
+    """
     note = ""
     if settings.runner != "cpu":
         try:
@@ -53,6 +59,8 @@ def open_runner(graph: Path, settings: Settings) -> Runner:
                 ) from error
             if not (isinstance(error, ModuleNotFoundError) and error.name == "tensorrt"):
                 note = f"; TensorRT cannot be used: {reason}"
+    if int8 and platform.machine() in _X86:
+        graph, note = int8, f", with 8-bit convolutions{note}"
     runner = CpuRunner(graph, thread_count(settings))
     runner.name += note
     return runner

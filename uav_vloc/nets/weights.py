@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from torch import nn
 
 SHIPPED = Path(__file__).parent / "shipped"
+THIN_INT8 = SHIPPED / "thin_int8.onnx"
 _GRAPH_VERSION = 1  # raise it when vgg.py or export.py changes what a cached graph computes
 _MAX_GRAPH_MB = 256  # all of VGG-16's convolutions take 59
 

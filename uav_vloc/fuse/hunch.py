@@ -1,0 +1,58 @@
+"""Evidence along the flown path: matches too weak for a fix, which agree over new ground.
+
+A look-alike goes on matching while it is in view. It does not stay the best place on the whole map,
+just where odometry expects it, until all of the ground in view is new.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+
+from uav_vloc.fuse.by_map import Sighting
+from uav_vloc.fuse.moment import Moment
+from uav_vloc.fuse.track import Track
+
+_LOOKS = 3  # each half a view from the last, so that the first and the last share no ground
+_KEPT = 2
+_FORGOTTEN_S = 30.0
+
+
+@dataclass(frozen=True)
+class Hunch:
+    """A track that nobody is shown."""
+
+    track: Track
+    looked_at_m: tuple[float, ...]
+    looks: int = 1
+    matches: int = 1
+
+    @property
+    def borne_out(self) -> bool:
+        return self.looks >= _LOOKS
+
+
+def advanced(hunches: Iterable[Hunch], moment: Moment) -> tuple[Hunch, ...]:
+    """Those that odometry still carries."""
+    tracks = ((hunch, hunch.track.advanced(moment)) for hunch in hunches)
+    return tuple(
+        replace(hunch, track=track)
+        for hunch, track in tracks
+        if track and track.linked and moment.time_s < track.fixed_s + _FORGOTTEN_S
+    )
+
+
+def with_sighting(
+    hunches: tuple[Hunch, ...], sighting: Sighting, moment: Moment
+) -> tuple[Hunch, ...]:
+    """The best first, and always the one that this sighting speaks for."""
+    agreeing = next((each for each in hunches if sighting.agrees_with(each.track.belief)), None)
+    if agreeing is None:
+        track = Track.begun(sighting, moment)
+        hunch = Hunch(track, track.at_m)
+    else:
+        hunch = replace(
+            agreeing, track=agreeing.track.fixed(sighting), matches=agreeing.matches + 1
+        )
+        if hunch.track.sees_new_ground(hunch.looked_at_m, moment):
+            hunch = replace(hunch, looked_at_m=hunch.track.at_m, looks=hunch.looks + 1)
+    others = [each for each in hunches if each is not agreeing][: _KEPT - 1]
+    return tuple(sorted([hunch, *others], key=lambda each: (-each.looks, -each.matches)))
