@@ -151,7 +151,7 @@ def test_a_blocked_range_finder_does_not_stop_the_matching(localizer, frames):
 
 def test_a_late_fix_is_applied_at_its_frames_time(localizer, frames, monkeypatch):
     release, match = threading.Event(), localizer.match
-    monkeypatch.setattr(localizer, "match", lambda *args: release.wait() and match(*args))
+    monkeypatch.setattr(localizer, "match", lambda *a, **k: release.wait() and match(*a, **k))
     navigator = Navigator(localizer, SETTINGS, background=True)
     try:
         assert {a.reason for a in fly(navigator, frames[:19])} == {Refusal.SEARCHING}

@@ -49,7 +49,8 @@ def flipped(content, at):
     return content[:at] + bytes([content[at] ^ 1]) + content[at + 1 :]
 
 
-def test_format_1_stays_readable(tmp_path):
+@pytest.mark.parametrize("version", [1, 2])
+def test_every_format_stays_readable(tmp_path, version):
     """Written from docs/maps.md alone. A change that fails here needs a new format version."""
     random = np.random.default_rng(0)
     bgra = [random.integers(0, 256, (*shape, 4), np.uint8) for shape in ((48, 64), (36, 48))]
@@ -68,17 +69,23 @@ def test_format_1_stays_readable(tmp_path):
         "terrain": plane(30, heights),
     }
     text, body = json.dumps(header).encode(), b""
-    for part in (text, *(array.tobytes() for array in (*bgra, *cells, heights))):
+    whole = [np.pad(each, ((0, 12 - len(each)), (0, 0), (0, 0))).astype(float) for each in cells]
+    coarse = [each.reshape(3, 4, -1, 4, 5).mean((1, 3)).astype("<f2") for each in whole]
+    arrays = (*bgra, *cells, heights, *(coarse if version > 1 else ()))
+    for part in (text, *(array.tobytes() for array in arrays)):
         body += part
         body += bytes(-(28 + len(body)) % 4096)
-    prefix = b"UAVVLMAP" + struct.pack("<IIQI", 1, len(text), 28 + len(body), zlib.crc32(body))
+    prefix = b"UAVVLMAP" + struct.pack(
+        "<IIQI", version, len(text), 28 + len(body), zlib.crc32(body)
+    )
     (tmp_path / "old.map").write_bytes(prefix + body)
 
     built = read_map(tmp_path / "old.map")
     assert built.grid.to_lat_lon_deg(0, 0) == pytest.approx((47.5, 19.25))
     assert built.weights_identity == "abc"
     assert built.levels[0].pixels.to_east_north_m((0, 1)) == pytest.approx((-15.75, 11.25))
-    for level, imagery, descriptors in zip(built.levels, bgra, cells, strict=True):
+    for level, imagery, descriptors, means in zip(built.levels, bgra, cells, coarse, strict=True):
+        assert level.coarse == pytest.approx(means, abs=1e-3)
         assert np.array_equal(level.bgra, imagery)
         assert np.array_equal(level.descriptors, descriptors)
     assert built.terrain.elevation_amsl_m((59, -33)) == heights[1, 2]
@@ -104,8 +111,8 @@ def test_a_map_cut_or_changed_anywhere_is_refused(map_file, share, cut):
 
 
 def test_a_map_of_another_format_is_refused(map_file, tmp_path):
-    (tmp_path / "new.map").write_bytes(as_version(map_file.read_bytes(), 2))
-    with pytest.raises(InputError, match="has map format 2, and this uav_vloc reads 1"):
+    (tmp_path / "new.map").write_bytes(as_version(map_file.read_bytes(), 3))
+    with pytest.raises(InputError, match="has map format 3, and this uav_vloc reads 1 to 2"):
         open_map(tmp_path / "new.map", pooling())
 
 

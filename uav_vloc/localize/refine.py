@@ -91,13 +91,13 @@ def overlay(window: Window, pose: Pose, built: BuiltMap) -> Overlay | None:
 def _placed(view_xy: NDArray, window: Window, pose: Pose, built: BuiltMap) -> NDArray:
     """The nearest cell of the map to where the pose puts each block's first cell."""
     cells = built.levels[window.level].cells
-    middle_xy = view_xy + (_BLOCK_CELLS - 1) / 2
-    rough_xy = middle_xy + (window.x, window.y)
+    middle_xy, corner = view_xy + (_BLOCK_CELLS - 1) / 2, np.array([window.x, window.y])
+    rough_xy = middle_xy + corner
     up_m = on_ground_m(cells.to_east_north_m(rough_xy), built.terrain)[:, 2]
     seen_m = pose.to_ground_m(window.embedded.view.cells_to_rays(middle_xy), up_m)
     # fmax and fmin also give a place to a ray that misses the ground.
     moves = np.fmin(np.fmax(cells.to_pixels(seen_m) - rough_xy, -_FARTHEST_CELLS), _FARTHEST_CELLS)
-    return view_xy + (window.x, window.y) + np.round(moves).astype(int)
+    return view_xy + corner + np.round(moves).astype(int)
 
 
 def _blocks(mask: NDArray) -> NDArray:

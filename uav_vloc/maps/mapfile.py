@@ -9,14 +9,16 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
 
+import numpy as np
+from numpy.typing import NDArray
 from pydantic import BaseModel, PositiveInt, ValidationError
 
 from uav_vloc.errors import InputError
 from uav_vloc.geometry.geodesy import LocalGrid, PixelGrid
 from uav_vloc.maps.built import BuiltMap, Level
-from uav_vloc.maps.disk import DiskArray, whole_pages
+from uav_vloc.maps.disk import DiskArray, whole_pages, windows
 from uav_vloc.maps.terrain import Terrain
-from uav_vloc.matching.correlation import pooled_shape
+from uav_vloc.matching.correlation import POOL, pooled, pooled_shape
 from uav_vloc.nets.layers import CELL_PX
 
 MAGIC = b"UAVVLMAP"
@@ -60,7 +62,7 @@ def is_map_file(path: Path) -> bool:
 
 def begin_map(file: IO[bytes], header: Header) -> Arrays:
     """The arrays to fill in. What the file holds of them already stays."""
-    arrays = _lay_out(file, header, len(header.model_dump_json().encode()))
+    arrays = _lay_out(file, header, len(header.model_dump_json().encode()), FORMAT_VERSION)
     file.truncate(arrays.file_bytes)
     return arrays
 
@@ -84,9 +86,9 @@ def reading_map(path: Path) -> Iterator[tuple[Header, Arrays]]:
         if len(prefix) < _PREFIX.size or not prefix.startswith(MAGIC):
             raise damaged
         _, version, text_bytes, file_bytes, crc = _PREFIX.unpack(prefix)
-        if version != FORMAT_VERSION:
+        if not 1 <= version <= FORMAT_VERSION:
             raise InputError(
-                f"{path}: has map format {version}, and this uav_vloc reads {FORMAT_VERSION}; "
+                f"{path}: has map format {version}, and this uav_vloc reads 1 to {FORMAT_VERSION}; "
                 "build the map again, or use the uav_vloc that built it"
             )
         if not text_bytes < file_bytes == path.stat().st_size or _crc(file) != crc:
@@ -96,7 +98,7 @@ def reading_map(path: Path) -> Iterator[tuple[Header, Arrays]]:
             header = Header.model_validate_json(file.read(text_bytes))
         except ValidationError:
             raise damaged from None
-        arrays = _lay_out(file, header, text_bytes)
+        arrays = _lay_out(file, header, text_bytes, version)
         if arrays.file_bytes != file_bytes:
             raise damaged
         yield header, arrays
@@ -105,15 +107,22 @@ def reading_map(path: Path) -> Iterator[tuple[Header, Arrays]]:
 def read_map(path: Path) -> BuiltMap:
     """A map file, memory-mapped, with the descriptors that it was built with."""
     with reading_map(path) as (header, arrays):
-        planes = zip(header.levels, arrays.bgra, arrays.descriptors, arrays.coarse, strict=True)
-        levels = tuple(Level(p.pixels, *(each.mapped() for each in rest)) for p, *rest in planes)
+        coarse = [each.mapped() for each in arrays.coarse] or list(map(_pooled, arrays.descriptors))
+        planes = zip(header.levels, arrays.bgra, arrays.descriptors, coarse, strict=True)
+        levels = tuple(Level(p.pixels, b.mapped(), d.mapped(), c) for p, b, d, c in planes)
         terrain = None
         if header.terrain and arrays.terrain:
             terrain = Terrain(header.terrain.pixels, arrays.terrain.mapped())
         return BuiltMap(header.grid, levels, terrain, header.weights_identity, header.attributions)
 
 
-def _lay_out(file: IO[bytes], header: Header, text_bytes: int) -> Arrays:
+def _pooled(descriptors: DiskArray) -> NDArray:
+    """What format 1 does not store."""
+    strips = windows(descriptors.shape, 16 * POOL, descriptors.shape[1])
+    return np.concatenate([pooled(descriptors.read(*strip)).astype("f2") for strip in strips])
+
+
+def _lay_out(file: IO[bytes], header: Header, text_bytes: int, version: int) -> Arrays:
     end = whole_pages(_PREFIX.size + text_bytes)
 
     def place(shape: tuple[int, ...], dtype: str) -> DiskArray:
@@ -126,7 +135,8 @@ def _lay_out(file: IO[bytes], header: Header, text_bytes: int) -> Arrays:
     bgra = [place((*shape, 4), "u1") for shape in shapes]
     descriptors = [place((h // CELL_PX, w // CELL_PX, header.channels), "<f2") for h, w in shapes]
     terrain = place(header.terrain.shape, "<f4") if header.terrain else None
-    coarse = [place((*pooled_shape(each.shape), header.channels), "<f2") for each in descriptors]
+    shapes = [pooled_shape(each.shape) for each in descriptors if version > 1]
+    coarse = [place((*shape, header.channels), "<f2") for shape in shapes]
     return Arrays(bgra, descriptors, terrain, coarse, end)
 
 

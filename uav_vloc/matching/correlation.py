@@ -75,7 +75,7 @@ class Correlator:
         return [p for peaks in found for p in sorted(peaks, key=lambda p: -p.score)[:count]]
 
     def _filters(self, squares: Sequence[NDArray]) -> NDArray:
-        """Conjugate spectra (v, u, template, C). By matrices: an FFT would transform the padding."""
+        """Conjugate spectra (v, u, template, C). By matrices, which skip the padding."""
         height, width = self._tile
         stack = np.stack(squares, 2)
         rows = _waves(width)[: width // 2 + 1] @ stack.reshape(_SPAN, _SPAN, -1)
