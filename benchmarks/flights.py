@@ -3,6 +3,7 @@
     python benchmarks/flights.py $UAV_VLOC_DATA [--part train] [--flights 2]
 
 Each circuit is flown at 5 Hz for 50 s: once clear, and once with 3 s of cloud and then a jump.
+With --off-map it is flown at 1 Hz for 100 s over mirrored ground, where any pose is false.
 """
 
 import argparse
@@ -23,6 +24,7 @@ from uav_vloc.sim.circuit import Circuit
 from uav_vloc.train.split import split
 
 TIMES_S = np.arange(250) / 5
+OFF_MAP_TIMES_S = np.arange(100.0)
 CLOUD_S, JUMP_S = (15.0, 18.0), 32.0
 
 
@@ -75,17 +77,34 @@ def recovery(rows: list[Row], circuit: Circuit) -> str:
     )
 
 
+def off_map(navigator: Navigator, scene: Scene, height_m: float, count: int) -> str:
+    poses, rng = 0, np.random.default_rng(0)
+    for index, (circuit, _) in enumerate(circuits(scene, height_m, count)):
+        navigator.reset()
+        mirrored = replace(scene.flown, bgr=np.flip(scene.flown.bgr, rng.integers(2)).copy())
+        frames = circuit.frames(mirrored, OFF_MAP_TIMES_S, index)
+        poses += sum(navigator.step(frame).estimate is not None for frame, _ in frames)
+    return f"a pose on {poses} of {count * len(OFF_MAP_TIMES_S)} frames off the map"
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("--part", choices=["train", "test"], default="test")
     parser.add_argument("--flights", type=int, default=6, help="over each kind of land")
     parser.add_argument("--near", action="store_true", help="give a starting point, 20 m off")
+    parser.add_argument("--off-map", action="store_true")
+    parser.add_argument("--land", choices=["farmland", "towns"], help="default: both")
     options = parser.parse_args()
     for land, scene, height_m in scenes(options.data, options.part):
+        if options.land not in (None, land):
+            continue
         with tempfile.TemporaryDirectory() as folder:
             scene.mapped.write(Path(folder) / "map.tif")
             navigator = Navigator.open(Path(folder) / "map.tif", Settings(threads=1))
+        if options.off_map:
+            print(f"{land}: {off_map(navigator, scene, height_m, options.flights)}", flush=True)
+            continue
         pooled: dict[str, list[Row]] = {"clear": [], "troubled": []}
         for index, pair in enumerate(circuits(scene, height_m, options.flights)):
             for (kind, all_rows), circuit in zip(pooled.items(), pair, strict=True):

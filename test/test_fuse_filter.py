@@ -185,6 +185,48 @@ class Vote:
                 self.tracks = self.tracks.fixed(sighting, moment, unaided=unaided)
         return self.tracks
 
+    def hint(self, frames, off_m=(0, 0)):
+        """A weak match on every fifth frame. Returns how many frames showed no track."""
+        hidden = 0
+        for index in range(frames):
+            self._time_s += 0.2
+            moment = self.flight.moment(self._time_s)
+            self.tracks = self.tracks.advanced(moment)
+            if index % 5 == 0 and not self.tracks.shown:
+                self.tracks = self.tracks.hinted(self.flight.sighting(moment, off_m), moment)
+            hidden += self.tracks.shown is None
+        return hidden
+
+
+def view_frames():
+    """How many frames it takes the circuit to cross one view."""
+    return 5 * CIRCUIT.height_m / CIRCUIT.speed_m_s
+
+
+def test_weak_matches_that_agree_show_a_track_only_once_the_ground_is_new():
+    vote = Vote()
+    assert view_frames() < vote.hint(round(2 * view_frames())) < 1.5 * view_frames()
+    assert not vote.tracks.trusted
+    vote.flight.track = vote.tracks.shown
+    assert np.hypot(*vote.flight.error_m) < 3
+
+
+def test_weak_matches_of_one_look_alike_after_another_show_nothing():
+    vote = Vote()
+    for off_m in ((0, 0), (60, 0), (0, 90)):
+        vote.hint(round(0.8 * view_frames()), off_m)
+    assert not vote.tracks.shown
+    assert len(vote.tracks.hunches) == 2
+
+
+def test_weak_matches_are_forgotten_when_odometry_breaks():
+    vote = Vote()
+    vote.hint(10)
+    assert vote.tracks.hunches
+    vote(2, blind=True)
+    vote.flight.forget_key()
+    assert not vote(matched=False).hunches
+
 
 def test_a_first_fix_is_shown_at_once_and_trusted_on_the_third():
     vote = Vote()

@@ -1,6 +1,7 @@
 """The localiser on frames from a renderer that shares no geometry with it."""
 
 from dataclasses import replace
+from unittest import mock
 
 import cv2
 import numpy as np
@@ -12,6 +13,7 @@ from threadpoolctl import threadpool_info, threadpool_limits
 from uav_vloc.geometry.camera import Camera
 from uav_vloc.geometry.geodesy import offset_east_north_m
 from uav_vloc.geometry.heights import Datum
+from uav_vloc.localize.judge import bar_for
 from uav_vloc.localize.localizer import Localizer
 from uav_vloc.localize.types import Fix, Frame, Refusal, Telemetry
 from uav_vloc.nets.extractor import Extractor
@@ -311,3 +313,16 @@ def test_a_view_partly_over_a_hole_is_fixed(tmp_path):
     mapped.write(tmp_path / "hole.tif")
     fix = Localizer.open(tmp_path / "hole.tif").locate(Frame(photograph(), 0.0, CAMERA, told()))
     assert_pose(fix, 0, 100)
+
+
+def test_the_bar_rises_with_the_ground_searched_and_falls_only_for_a_small_search():
+    bar = bar_for("thin")
+    rises = [bar.for_search_of(n).least_strength - bar.least_strength for n in (500, 1e5, 15e6)]
+    assert rises == pytest.approx([-np.log(100), 0, np.log(100)])
+
+
+def test_a_plain_frame_goes_through_the_network_once(localizer):
+    run = mock.Mock(wraps=localizer.extractor.runner)
+    watched = Localizer(localizer.map, Extractor(run, localizer.extractor.identity), Settings())
+    assert_pose(watched.locate(Frame(photograph(), 0.0, CAMERA, told(103, (0, 0, 3)))), 0, 100)
+    assert run.call_count == 1

@@ -12,10 +12,12 @@ from nets_support import NETWORKS, by_torch, exported, images, network, relative
 from uav_vloc.errors import InputError
 from uav_vloc.nets.contrast import normalise_contrast
 from uav_vloc.nets.cpu import CpuRunner
+from uav_vloc.nets.int8 import quantised
 from uav_vloc.nets.layers import VGG16, layer_for_template, receptive_field_px, stride_px
 from uav_vloc.nets.runner import open_runner
-from uav_vloc.nets.weights import descriptor_graph
+from uav_vloc.nets.weights import THIN_INT8, descriptor_graph
 from uav_vloc.settings import Settings
+from uav_vloc.sim.world import draw_world
 
 
 @pytest.fixture(scope="module")
@@ -39,6 +41,20 @@ def test_reduced_precision_keeps_every_cell_of_the_shipped_descriptor():
     graph = descriptor_graph(Settings())
     difference = CpuRunner(graph, 1)(inputs) - CpuRunner(graph, 1, exact=True)(inputs)
     assert np.linalg.norm(difference, axis=1).max() < 0.03  # a cell is up to 1 long
+
+
+def test_the_shipped_integer_graph_is_the_shipped_descriptor():
+    inputs = normalise_contrast(draw_world(160, seed=0, year=0), np.ones((160, 160), bool))[None]
+    exact = CpuRunner(descriptor_graph(Settings()), 1, exact=True)(inputs)
+    assert relative_error(CpuRunner(THIN_INT8, 1)(inputs), exact) < 0.1
+
+
+def test_rounding_to_integers_keeps_a_graphs_output_and_sheds_its_floats(thin, tmp_path):
+    samples = images(2, 24, 32)
+    (tmp_path / "int8.onnx").write_bytes(quantised(thin, samples))
+    assert (tmp_path / "int8.onnx").stat().st_size < 0.3 * thin.stat().st_size
+    graph = descriptor_graph(Settings(features=str(tmp_path / "int8.onnx")))
+    assert relative_error(CpuRunner(graph, 1)(samples), by_torch(network("thin"), samples)) < 0.1
 
 
 def test_results_are_the_callers_from_any_thread_and_after_a_large_image(thin):

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import islice
 
 import numpy as np
 from numpy.typing import NDArray
@@ -66,14 +67,17 @@ class Scene:
     def off_map(self, count: int, height_m: float) -> Iterator[Frame]:
         """Frames of other ground, and one in ten of cloud, water or a covered lens."""
         rng = np.random.default_rng(2)
-        for index in range(count):
-            bgr = self.elsewhere[rng.integers(len(self.elsewhere))]
-            ground = _ground(np.ascontiguousarray(bgr), self.mapped.pixels.pixel_m)
-            frame, _ = _frame(ground, np.array([0, 0, *bgr.shape[1::-1]]), height_m, rng)
+        for index, frame in enumerate(islice(self.other_ground(height_m, rng), count)):
             if index % _BLANK_EVERY == _BLANK_EVERY - 1:
                 draw = (blank.cloud, blank.water, blank.covered_lens)[index % 3]
                 frame = replace(frame, bgr=draw(rng))
             yield frame
+
+    def other_ground(self, height_m: float, rng: np.random.Generator) -> Iterator[Frame]:
+        while True:
+            bgr = self.elsewhere[rng.integers(len(self.elsewhere))]
+            ground = _ground(np.ascontiguousarray(bgr), self.mapped.pixels.pixel_m)
+            yield _frame(ground, np.array([0, 0, *bgr.shape[1::-1]]), height_m, rng)[0]
 
 
 def _mosaic(pictures_bgra: Sequence[NDArray], boxes_px: NDArray) -> NDArray:

@@ -1,5 +1,6 @@
 """The few places on the map where a view could lie."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -19,6 +20,7 @@ _VIEWS_AT_ONCE = 12
 _PEAKS = 6
 _CLOSE = 0.75  # of the best rough score: such a window could yet turn out the best
 _RIVALS = 1
+_LEAST_NORM = 0.7
 
 
 @dataclass(frozen=True)
@@ -28,9 +30,17 @@ class Embedded:
     levels: tuple[int, ...]  # of the map, to try it on
 
     @cached_property
+    def _energies(self) -> NDArray:
+        return np.einsum("yxc,yxc->yx", self.cells, self.cells)
+
+    @cached_property
     def norm(self) -> float:
         """Chance scores grow with the root of a view's energy."""
-        return float(np.linalg.norm(self.cells)) + 1e-6
+        return math.sqrt(self._energies.sum()) + 1e-6
+
+    def norm_over(self, imaged: NDArray) -> float:
+        """Of the cells that lie on imagery, so that a hole does not count against a place."""
+        return max(math.sqrt(self._energies[imaged].sum()), _LEAST_NORM * self.norm)
 
     @cached_property
     def centre_xy(self) -> NDArray:
@@ -106,7 +116,8 @@ def sharpened(window: Window, built: BuiltMap, reach_cells: int = POOL // 2) -> 
     ground = crop(built.levels[window.level].descriptors, x, y, width, height)
     scores = shifted_scores(cells, ground)
     down, right = divmod(int(scores.argmax()), len(scores))
-    score = float(scores.max()) / window.embedded.norm
+    imaged = ground[down:, right:, 0][: len(cells), : cells.shape[1]] != 0
+    score = float(scores.max()) / window.embedded.norm_over(imaged)
     return replace(window, x=x + right, y=y + down, score=score)
 
 
