@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from uav_vloc.cli import bench_kinds as kinds
+from uav_vloc.cli.bench_survey import SURVEY_PEERS, surveys, with_survey_options
 from uav_vloc.cli.common import PATH, with_settings
 from uav_vloc.cli.match import METHOD_NAMES
 from uav_vloc.cli.misplaced import refuse_options
@@ -22,8 +23,9 @@ _KINDS: dict[str, Callable[..., "kinds.Outcome"]] = {
     "tracks": kinds.trackers,
     "templates": kinds.matchers,
     "retrieval": kinds.place_indexes,
+    "survey": surveys,
 }
-_SKIPPABLE = [*dict.fromkeys(kinds.PEERS + kinds.TRACKING_PEERS + METHOD_NAMES)]
+_SKIPPABLE = [*dict.fromkeys(kinds.PEERS + kinds.TRACKING_PEERS + METHOD_NAMES + SURVEY_PEERS)]
 _POSITIVE = click.FloatRange(0, 1e5, min_open=True)
 
 
@@ -45,6 +47,7 @@ _POSITIVE = click.FloatRange(0, 1e5, min_open=True)
     "--network", default="light", metavar=NETWORK, help="The tracker's or the index's weights."
 )
 @click.option("--plot", type=PATH, metavar="FILE.html", help="--templates: success by overlap.")
+@with_survey_options
 @click.option("--json", "as_json", is_flag=True, help="Print JSON, not a table.")
 @with_settings
 def bench(sources: tuple[Path, ...], as_json: bool, settings: "Settings", **options: Any) -> None:

@@ -7,6 +7,8 @@ import click
 
 from uav_vloc.cli.common import PATH, check_output, say, with_settings
 from uav_vloc.cli.misplaced import refuse_options
+from uav_vloc.cli.train_hardnet import hardnet
+from uav_vloc.cli.train_int8 import int8
 from uav_vloc.cli.train_places import (
     PUBLISHED_EPOCHS,
     PUBLISHED_SIDE_PX,
@@ -19,7 +21,7 @@ if TYPE_CHECKING:
     from uav_vloc.settings import Settings
 
 
-@click.group(commands=[train_places])
+@click.group(commands=[hardnet, int8, train_places])
 def train() -> None:
     """Train networks."""
 
