@@ -48,7 +48,7 @@ def _read_autopilot(path: Path, suffix: str, max_gap_s: float) -> Logged:
             redirect_stderr(nowhere),
         ):
             rows = read(path)
-    except OSError:
+    except PermissionError:
         raise
     except Exception as error:
         raise InputError(f"is damaged, or no {suffix} log: {error}") from error

@@ -139,18 +139,17 @@ def check_mounting(seen: Turning, told: Turning, offset_s: float, mounting: NDAr
     both = (seen.known[within] * told.known[index[within]])[:, None]
     video, log = seen.rates[within] * both, told.rates[index[within]] * both
     turn = Rotation.align_vectors(log, video)[0].as_matrix()
-    if (log * (video @ mounting.T)).sum() < 0.9 * (log * (video @ turn.T)).sum():
-        _log.warning(
-            "the camera is not mounted as assumed: its motion suggests tilt_deg=%.0f, "
-            "mount_yaw_deg=%.0f, mount_roll_deg=%.0f",
-            *frames.mounting_deg(turn),
-        )
-        return
     swaying = math.sqrt((log @ turn)[:, :2].var(0).sum())
     if swaying > 2 * _STILL_RAD_S and math.sqrt(video[:, :2].var(0).sum()) < swaying / 4:
         raise InputError(
             "the vehicle sways and the video does not: the camera is stabilised, and the log does "
             "not say where it looks; name the video alone, without the log"
+        )
+    if (log * (video @ mounting.T)).sum() < 0.9 * (log * (video @ turn.T)).sum():
+        _log.warning(
+            "the camera is not mounted as assumed: its motion suggests tilt_deg=%.0f, "
+            "mount_yaw_deg=%.0f, mount_roll_deg=%.0f",
+            *frames.mounting_deg(turn),
         )
 
 
