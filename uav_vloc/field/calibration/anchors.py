@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from uav_vloc.field.calibration.footage import Footage
 from uav_vloc.geometry import frames
 from uav_vloc.geometry.camera import Camera
+from uav_vloc.geometry.heights import Datum
 from uav_vloc.geometry.pose import Pose
 from uav_vloc.localize.align import Aligned
 from uav_vloc.localize.answer import Match
@@ -71,7 +72,7 @@ def find_anchors(
 def _tries(
     footage: Footage, row: int, expected: NDArray, last: Anchor | None
 ) -> Iterator[Telemetry]:
-    """As the last anchor had it; then at any heading; then at any height too."""
+    """As the last anchor had it, or else the usual faults; then any heading; then any height."""
     # The whole orientation stands as the mounting of a level vehicle, which only the heading turns.
     tilt_deg, yaw_deg, roll_deg = frames.mounting_deg(frames.ENU_FROM_NED.T @ expected)
     given = footage.told[row]
@@ -85,10 +86,13 @@ def _tries(
             told,
             yaw_deg=-np.degrees(last.turn_rad),
             height_m=last.aligned.height_agl_m + climb_m,
-            height_datum=Telemetry.height_datum,
+            height_datum=Datum.GROUND,
         )
     else:
         yield told
+        if given.height_m is not None and given.height_datum in (Datum.GROUND, Datum.TAKEOFF):
+            for quarter_deg in (90.0, 180.0, 270.0):
+                yield replace(told, yaw_deg=quarter_deg, height_datum=Datum.GROUND)
     if given.height_m is not None:
         yield replace(told, yaw_deg=None)
     yield replace(told, yaw_deg=None, height_m=None)

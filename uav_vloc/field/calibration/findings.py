@@ -7,6 +7,7 @@ from uav_vloc.field.finding import Finding, Level
 from uav_vloc.settings import Settings
 
 _RELIEF_SHARE = 0.06  # one sigma of the height, from take-off to the ground in view
+_CONFUSED = {"mount_yaw_deg": "yaw_offset_deg", "yaw_offset_deg": "mount_yaw_deg"}
 _CALIBRATE = "run `uav-vloc calibrate` on this recording, and use the file that it writes"
 
 
@@ -37,9 +38,9 @@ def finding_for(measure: Measure, result: Calibration, *, corrected: bool) -> Fi
         return Finding(Level.WARN, name, f"{found}, and the camera has no calibration", _CALIBRATE)
     if measure.told:
         return Finding(Level.OK, name, f"{found}; it was {given}" if measure.differs else found)
-    if measure.taken and corrected:
+    if measure.taken:
         return Finding(Level.WARN, name, f"{found}, which is rough", kind.advice)
-    within = "" if measure.sigma > 20 * kind.good else f" better than {found}"
+    within = "" if measure.sigma > 20 * kind.good else f" ({found})"
     return Finding(
         Level.WARN, name, f"this flight cannot tell it{within}; it stays {given}", kind.advice
     )
@@ -50,9 +51,9 @@ def _in_words(measure: Measure, result: Calibration) -> tuple[str, str]:
     if measure.name != FOCAL:
         value, sigma, given = map(measure.text, (measure.value, measure.sigma, measure.given))
         found = f"{value} +- {sigma} {measure.kind.unit}"
-        unsplit = math.isinf(result.measures["yaw_offset_deg"].sigma)
-        if measure.name == "mount_yaw_deg" and unsplit and math.isfinite(measure.sigma):
-            found += " if the heading is right"
+        other = _CONFUSED.get(measure.name)
+        if other and measure.taken and not result.measures[other].taken:
+            found += f" if {other} is right"
         return found, given
     per_percent = result.camera.fx_px / (measure.value if measure.taken else measure.given)
     found = f"{per_percent * measure.value:.1f} +- {per_percent * measure.sigma:.1f} px"

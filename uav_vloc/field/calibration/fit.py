@@ -35,6 +35,7 @@ def calibrate(
     footage = read_footage(flight(), settings)
     problem = Problem(footage, settings)
     problem.solve()
+    _check_attitude(*problem.misfit_deg)
     anchors, refusals = find_anchors(
         (frame for frame, _ in flight()),
         footage,
@@ -64,14 +65,11 @@ def calibrate(
         measures = readout.measures(problem, gnss_sigma_m)
     measures = {name: replace(m, taken=m.told or m.differs) for name, m in measures.items()}
     measures[FOCAL] = replace(focal, taken=usable)
-    if footage.heading_known.any() and not measures["yaw_offset_deg"].taken:
-        # The sum of the two is known even so, and the camera's yaw takes it.
-        measures["mount_yaw_deg"] = replace(measures["mount_yaw_deg"], taken=True)
     return Calibration(
         readout.together(problem, measures),
         _camera(footage, problem) if usable else footage.camera,
         footage.calibrated,
-        _GIMBALLED if any(told.mount_yaw_deg is not None for told in footage.told) else {},
+        _GIMBALLED if footage.gimballed else {},
         math.exp(problem.state[at.HEIGHT]) if problem.heights.known.any() else None,
         problem.heights.over_takeoff,
         len(footage.told),
@@ -86,8 +84,8 @@ def _check_attitude(across_deg: float, along_deg: float, heading_deg: float) -> 
         raise Unusable(
             f"its attitude does not follow its images: {tilt_deg:.0f} deg of tilt and "
             f"{heading_deg:.0f} deg of heading are left, however the camera is mounted",
-            "check the angles' signs (ROS is east-north-up), that the clocks agree to 0.5 s, and "
-            "that a gimbal reports its angles",
+            "check the angles' signs (ROS is east-north-up), that the clocks agree to 0.5 s, that "
+            "a gimbal reports its angles, and that the camera does not flip its picture",
         )
 
 

@@ -54,6 +54,11 @@ class Footage:
         return np.isfinite(self.attitudes_deg[:, :2]).all(1)
 
     @property
+    def gimballed(self) -> bool:
+        """A gimbal or tf gives the whole mounting."""
+        return any(told.mount_yaw_deg is not None for told in self.told)
+
+    @property
     def heading_known(self) -> NDArray:
         return np.isfinite(self.attitudes_deg[:, 2])
 

@@ -35,7 +35,9 @@ def write_parameters(path: Path, result: Calibration, others: Mapping[str, Any])
 
 def _measured(path: Path, result: Calibration) -> Iterator[tuple[str, Any, str]]:
     for name, measure in result.measures.items():
-        note = finding_for(measure, result, corrected=True).found
+        note = finding_for(measure, result, corrected=True).found.removeprefix(
+            measure.text(measure.value) + " "
+        )
         if name == FOCAL and measure.taken:
             yield "camera_file", str(camera_path(path).absolute()), f"focal length {note}"
         elif name != FOCAL and name not in result.elsewhere:

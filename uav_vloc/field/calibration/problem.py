@@ -39,6 +39,8 @@ class Problem:
         self.misfit_deg = np.zeros(3)  # of the attitude, in two tilts and the heading
         self.heights: Heights | None = None
         self.gnss: Gnss | None = None
+        # Only sway tells a camera that is turned from a heading that is wrong. Else one takes both.
+        self.blamed, self.spared = (at.YAW, at.HEADING)[:: -1 if footage.gimballed else 1]
         self._first_guess()
         self._fixed = [flow_term(footage, layout, self._start), *slope_terms(footage, layout)]
 
@@ -58,10 +60,9 @@ class Problem:
         state[layout.moves] = moved[..., 0]
         layout.positions = layout.positions[: len(anchors)]
         state[layout.positions] = [anchor.pose.position_m for anchor in anchors]
-        # Only sway tells a camera that is turned from a heading that is wrong.
         turn_deg = -np.angle(np.exp(1j * turns_rad).sum(), deg=True)
-        state[at.HEADING if self.sway else at.YAW] += turn_deg * footage.heading_known.any()
-        self.held[at.YAW], self.held[at.HEADING] = False, not self.sway
+        state[at.HEADING if self.sway else self.blamed] += turn_deg * footage.heading_known.any()
+        self.held[self.blamed], self.held[self.spared] = False, not self.sway
         self.heights = Heights(footage, anchors, built, self._settings)
         self.gnss = Gnss(footage, anchors, built)
         if self.gnss.known.any():

@@ -13,6 +13,7 @@ from uav_vloc.field.calibration.result import FOCAL, Measure
 from uav_vloc.geometry.frames import wrap_deg
 from uav_vloc.settings import Settings
 
+_ROUGH_YAW_DEG = 3.0  # one sigma; no worse than a compass
 _LEAST_FOCAL_PERCENT = 0.5  # one sigma: relief, and a lens that is not quite the model's
 
 
@@ -43,14 +44,27 @@ class Readout:
         return measures | {FOCAL: Measure(FOCAL, 100.0, percent, sigma)}
 
     def together(self, problem: Problem, measures: dict[str, Measure]) -> dict[str, Measure]:
-        """Those taken, fitted again with the rest as they were given."""
+        """Those taken, fitted again with the rest as they were given.
+
+        But for the map's offset: it would take up a wrong tilt, on this flight's heading alone.
+        """
+        heading, yaw = measures["yaw_offset_deg"], measures["mount_yaw_deg"]
+        if self._footage.heading_known.any():  # their sum is known, however it is shared
+            shared = max(heading.sigma, yaw.sigma) < _ROUGH_YAW_DEG
+            taken = [
+                m for m in (heading, yaw) if shared or self._names[m.name][0] == problem.blamed
+            ]
+            measures = measures | {m.name: replace(m, taken=True) for m in taken}
         for name, (index, zero, given) in self._names.items():
             if not measures[name].taken and index not in at.OFFSET:
                 problem.hold(index, given - zero)
         problem.solve()
         fitted = {name: self._value(name, problem) for name in self._names}
         fitted[FOCAL] = 100 * math.exp(problem.state[at.ZOOM])
-        return {n: replace(m, value=fitted[n]) if m.taken else m for n, m in measures.items()}
+        return {
+            name: replace(m, value=fitted[name]) if m.taken and m.kind.unit != "m" else m
+            for name, m in measures.items()
+        }
 
     def _value(self, name: str, problem: Problem) -> float:
         index, zero, _ = self._names[name]
@@ -62,12 +76,13 @@ class Readout:
         sigmas = problem.solve().sigmas(at.SHARED, len(footage.told))
         sigmas[at.OFFSET] = np.hypot(sigmas[at.OFFSET], gnss_sigma_m)
         if not problem.sway:
-            sigmas[at.YAW] = math.hypot(sigmas[at.YAW], self._settings.yaw_sigma_deg)
-            sigmas[at.HEADING] = math.inf
+            doubt_deg = self._settings.yaw_sigma_deg
+            sigmas[problem.blamed] = math.hypot(sigmas[problem.blamed], doubt_deg)
+            sigmas[problem.spared] = math.inf
         if not (problem.gnss and problem.gnss.known.any()):
             sigmas[at.OFFSET] = math.inf
         if not footage.level_known.any():
             sigmas[[at.TILT, at.ROLL]] = math.inf
         if not (footage.heading_known.any() or problem.sway):
-            sigmas[at.YAW] = math.inf
+            sigmas[problem.blamed] = math.inf
         return sigmas
