@@ -60,11 +60,11 @@ def test_the_shipped_graphs_give_torchs_values(light, runner, monkeypatch, tmp_p
     views = [network.view(frame.bgr, box.centre_px, box.size_px) for frame in (first, later)]
     found = network.propose(network.template(views[0], box.centre_px), views[1])
 
-    crops = [crop(f.bgr, box.centre_px, views[0].step_px, 161)[..., ::-1] for f in (first, later)]
+    crops = [crop(f.bgr, box.centre_px, views[0].step_px, 145)[..., ::-1] for f in (first, later)]
     with torch.no_grad():
         cells = light.embed(torch.tensor(np.stack(crops)).permute(0, 3, 1, 2).float())
         cells = cells[:, :-FILTER_CHANNELS]
-        chances = light.heads(cells[:1, :, 8:13, 8:13], cells[1:])[0, :5].sigmoid()
+        chances = light.heads(cells[:1, :, 7:12, 7:12], cells[1:])[0, :5].sigmoid()
     error = 1e-3 if runner == "cpu" else 0.05
     assert relative_error(views[1].for_heads, cells[1].numpy()) < error
     assert relative_error(found.chances, chances.numpy()) < error
@@ -135,6 +135,17 @@ def test_an_interrupted_training_goes_on_from_its_checkpoint(
     assert torch.equal(trained(2), first)
     assert not torch.equal(trained(3), first)
     assert drawn == [0, 1, 2]
+
+
+@pytest.mark.parametrize(("side_px", "middle_px"), [(145, 72), (255, 128)])
+def test_a_mirrored_pair_keeps_its_box_on_its_target(side_px, middle_px):
+    images = torch.zeros(2, side_px, side_px, 3)
+    images[0, middle_px, middle_px] = images[1, middle_px + 3, middle_px + 20] = 1
+    batch = [images, torch.tensor([[20.0, 3, 9, 7]]), torch.tensor([True])]
+    ((images, boxes_px, _),) = training._echoed([batch], torch.device("cpu"))
+    found_px = images[..., 0].nonzero()[:, [2, 1]] - middle_px
+    assert found_px.tolist() == [[0, 0], [0, 0], [20, 3], [-20, 3]]
+    assert boxes_px.tolist() == [[20, 3, 9, 7], [-20, 3, 9, 7]]
 
 
 def test_train_writes_weights_that_track(labelled, light, tmp_path):

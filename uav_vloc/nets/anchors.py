@@ -46,7 +46,7 @@ class Layout:
         return slice(first, first + self.kernel_cells)
 
 
-LAYOUTS = {"light": Layout(81, 161, 5, 48), "resnet50": Layout(127, 255, 7, 256)}
+LAYOUTS = {"light": Layout(81, 145, 5, 48), "resnet50": Layout(127, 255, 7, 256)}
 
 
 def middle_px(side_px: int) -> int:

@@ -11,7 +11,7 @@ from uav_vloc.nets.anchors import LAYOUTS
 from uav_vloc.nets.weights import SHIPPED, check_whole, file_sha256
 from uav_vloc.settings import Settings
 
-_GRAPH_VERSION = 1  # raise it when siamese.py or a backbone changes what a cached graph computes
+_GRAPH_VERSION = 2  # raise it when siamese.py or a backbone changes what a cached graph computes
 _MAX_WEIGHTS_MB = 64
 
 

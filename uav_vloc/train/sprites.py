@@ -1,4 +1,4 @@
-"""Made-up targets: cut-outs of real ones in new colours, and jointed shapes."""
+"""Made-up targets: cut-outs of real ones in new colours, and drawn figures."""
 
 from dataclasses import dataclass, replace
 
@@ -8,10 +8,9 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 
 from uav_vloc.track.boxes import Box
+from uav_vloc.train.figures import SIDE_PX, Blob, Painted, Person, Solid
+from uav_vloc.train.figures import rotation as rotation
 from uav_vloc.train.stock import Stock
-
-_SIDE_PX = 72
-_AROUND = np.linspace(0, 2 * np.pi, 12, endpoint=False)
 
 
 @dataclass(frozen=True)
@@ -28,53 +27,18 @@ class Cutout:
         return replace(self, colouring=_recolouring(rng))
 
 
-@dataclass(frozen=True)
-class Shape:
-    centres: NDArray  # (N, 1, 2), of its parts; the first is the body
-    outlines: NDArray  # (N, 12, 2)
-    colours: NDArray  # (N, 3)
-    texture: NDArray  # grey levels about 128
-    looseness: float
-
-    def draw(self, rng: Generator) -> NDArray:
-        count = len(self.centres)
-        bends = np.eye(2) + rng.normal(0, self.looseness, (count, 2, 2))
-        shifts = rng.normal(0, self.looseness / 2, (count, 1, 2))
-        points = self.outlines @ bends + self.centres + shifts
-        points -= points.min((0, 1))
-        points_px = 2 + points * (_SIDE_PX - 5) / points.max()
-        bgr = np.zeros((_SIDE_PX, _SIDE_PX, 3), np.uint8)
-        alpha = np.zeros((_SIDE_PX, _SIDE_PX), np.uint8)
-        for polygon, colour in zip(points_px.astype(np.int32), self.colours.tolist(), strict=True):
-            cv2.fillPoly(bgr, [polygon], colour)
-            cv2.polylines(bgr, [polygon], True, colour, 2)  # so that its soft rim is not black
-            cv2.fillPoly(alpha, [polygon], (255,))
-        return np.dstack([cv2.addWeighted(bgr, 1, self.texture, 1, -128), alpha])
-
-    def look_alike(self, rng: Generator) -> "Shape":
-        return replace(self, colours=_colours(len(self.colours), rng))
-
-
-Sprite = Cutout | Shape
+Sprite = Cutout | Painted
 
 
 def new_sprite(stock: Stock, rng: Generator) -> Sprite:
-    if stock.cutouts and rng.random() < 0.5:
+    if stock.cutouts and rng.random() < 0.35:
         views = stock.cutouts[rng.integers(len(stock.cutouts))]
         first = int(rng.integers(len(views)))
         return Cutout(views[max(0, first - 6) : first + 7], _recolouring(rng))
-    count = int(rng.integers(1, 9))
-    radii = np.exp(rng.uniform(-2.3, -0.3, (count, 1, 2)))
-    radii[0] = np.exp(rng.uniform(-1, 0, 2))
-    round_ = np.stack([np.cos(_AROUND), np.sin(_AROUND)], 1)
-    squared = np.clip(round_ * rng.choice([1, 1.3, 2], (count, 1, 1)), -1, 1)
-    outlines = radii * squared * (1 + rng.normal(0, rng.choice([0, 0.15]), (count, 12, 1)))
-    turns = np.stack([rotation(angle) for angle in rng.normal(0, rng.choice([0, 0.8]), count)])
-    centres = radii[0] * rng.uniform(-1, 1, (count, 1, 2)) * (np.arange(count) > 0)[:, None, None]
-    patch = cv2.resize(ground_patch(stock, _SIDE_PX, rng), (_SIDE_PX, _SIDE_PX))
-    gain = rng.uniform(0.2, 1.2)
+    patch = ground_patch(stock, round(SIDE_PX * rng.uniform(0.5, 2)), rng)
+    patch, gain = cv2.resize(patch, (SIDE_PX, SIDE_PX)), rng.uniform(0.15, 1.1)
     texture = cv2.addWeighted(patch, gain, patch, 0, 128 - gain * float(patch.mean()))
-    return Shape(centres, outlines @ turns, _colours(count, rng), texture, rng.uniform(0, 0.2))
+    return (Blob.random, Person.random, Solid.random)[rng.integers(3)](texture, rng)
 
 
 @dataclass(frozen=True)
@@ -116,11 +80,6 @@ def ground_patch(stock: Stock, side_px: int, rng: Generator) -> NDArray:
     return ground[top : top + side_px, left : left + side_px]
 
 
-def rotation(angle_rad: float) -> NDArray:
-    cos, sin = np.cos(angle_rad), np.sin(angle_rad)
-    return np.array([[cos, -sin], [sin, cos]])
-
-
 def _blend(scene: NDArray, bgra: NDArray, linear: NDArray, shift: NDArray, blur_px: float) -> None:
     corners = np.array([[0, 0], [0, 1], [1, 0], [1, 1]]) * bgra.shape[1::-1] @ linear.T + shift
     ends = corners.min(0) - 2, corners.max(0) + 2
@@ -133,12 +92,6 @@ def _blend(scene: NDArray, bgra: NDArray, linear: NDArray, shift: NDArray, blur_
     bgr, alpha = (cv2.GaussianBlur(image, (5, 5), blur_px) for image in (bgr, alpha))
     part = scene[low[1] : high[1], low[0] : high[0]]
     part[:] = cv2.blendLinear(bgr, part, alpha, 1 - alpha)
-
-
-def _colours(count: int, rng: Generator) -> NDArray:
-    """Mostly dull, as things outdoors are."""
-    palette = rng.uniform(10, 245, (3, 1)) + rng.normal(0, rng.choice([8, 25, 60]), (3, 3))
-    return np.clip(palette[rng.integers(3, size=count)] + rng.normal(0, 8, (count, 1)), 0, 255)
 
 
 def _recolouring(rng: Generator) -> NDArray:

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
+from itertools import chain
 from typing import NamedTuple, Protocol
 
 import cv2
@@ -21,6 +22,7 @@ _MOST_GROUNDS = 500
 _SHOT = Layout(96, 288, 0, 0)  # room for a search crop that is off centre
 _GROUND_PX = 1280
 _CUTOUT_PX = 64
+_READERS = 16
 
 
 class Labelled(Protocol):
@@ -46,18 +48,23 @@ class Stock:
 def take_stock(sequences: Sequence[Labelled], grounds: Sequence[NDArray]) -> Stock:
     """Large sets are thinned evenly, to MOST_SHOTS frames."""
     sequences = _thinned(sequences, MOST_SHOTS // 2)
-    shots, cutting, frames = [], [], []
-    with ThreadPoolExecutor() as pool:
-        for number, sequence in enumerate(tqdm(sequences, "reading", leave=False, disable=None)):
-            share = partial(_share, number, len(sequences))
-            own_shots, own_frames = _read(sequence, share(MOST_SHOTS), share(_MOST_GROUNDS))
-            shots.append(own_shots)
-            frames += own_frames
-            cutting.append(pool.map(_cut_out, _thinned(own_shots[::2], share(_MOST_CUTOUTS))))
+    with ThreadPoolExecutor(_READERS) as pool:
+        taken = pool.map(partial(_take, sequences), range(len(sequences)))
+        progress = tqdm(taken, "reading", len(sequences), leave=False, disable=None)
+        shots, cutouts, frames = zip(*progress, strict=True)
     if not any(shots):
         raise InputError("no sequence has a frame with a box")
-    cutouts = ([cutout for cutout in each if cutout is not None] for each in cutting)
-    return Stock(list(filter(None, shots)), list(filter(None, cutouts)), [*frames, *grounds])
+    return Stock(
+        list(filter(None, shots)), list(filter(None, cutouts)), [*chain(*frames), *grounds]
+    )
+
+
+def _take(sequences: Sequence[Labelled], number: int) -> tuple[list[Shot], list, list[NDArray]]:
+    """One sequence's share of the shots, cut-outs and ground."""
+    share = partial(_share, number, len(sequences))
+    shots, frames = _read(sequences[number], share(MOST_SHOTS), share(_MOST_GROUNDS))
+    cutouts = map(_cut_out, _thinned(shots[::2], share(_MOST_CUTOUTS)))
+    return shots, [cutout for cutout in cutouts if cutout is not None], frames
 
 
 def _share(number: int, among: int, total: int) -> int:

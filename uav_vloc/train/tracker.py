@@ -1,7 +1,9 @@
 """Trains the tracker's network, on a GPU if there is one."""
 
+import math
+import time
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -10,7 +12,7 @@ import torch
 from torch import Tensor
 from tqdm import tqdm
 
-from uav_vloc.nets.anchors import Layout
+from uav_vloc.nets.anchors import Layout, middle_px
 from uav_vloc.nets.siamese import AttentionSiamRpn
 from uav_vloc.train import loop
 from uav_vloc.train.pairs import make_pair
@@ -20,12 +22,18 @@ from uav_vloc.train.tracker_loss import pair_losses
 _LEARNING_RATE = 4e-3
 _BACKBONE_SHARE = 0.1  # of that rate, as in the paper
 _SHOWINGS, _REPLAY_BYTES = 4, 4e9  # on a CPU: how often a pair is used, and the room for them
+_ECHO_STEPS = 50  # on a GPU: how much later a pair is shown again
 
 
 def train_tracker(
-    model: AttentionSiamRpn, stock: Stock, steps: int, pairs: int, checkpoint: Path
+    model: AttentionSiamRpn,
+    stock: Stock,
+    steps: int,
+    pairs: int,
+    checkpoint: Path,
+    most_s: float = math.inf,
 ) -> AttentionSiamRpn:
-    """Resumes from the checkpoint if there is one.
+    """Resumes from the checkpoint if there is one. The schedule hurries to end within `most_s`.
 
     Only the light backbone learns, and only on a GPU: ResNet-50 would be too large to ship.
     """
@@ -36,20 +44,24 @@ def train_tracker(
     backbone.requires_grad_(on_gpu and model.backbone_name == "light")
     optimiser = _optimiser(model, device)
     first = loop.resume(checkpoint, model, optimiser)
-    new_pairs = pairs if on_gpu else -(-pairs // _SHOWINGS)
+    new_pairs = -(-pairs // (2 if on_gpu else _SHOWINGS))
     draw = partial(_draw, stock, model.layout, new_pairs)
     batches = loop.batches(draw, range(first, steps), device)
+    if on_gpu:
+        batches = _echoed(batches, device)
     progress = tqdm(batches, "training", steps, initial=first, mininterval=5)
     anchors_px = torch.tensor(model.layout.anchors_px, device=device)
-    history, replay = [], _Replay()
-    for step, batch in enumerate(progress, first + 1):
-        images, boxes_px, present = (part.to(device, non_blocking=True) for part in batch)
+    history, replay, began_s = [], _Replay(), time.monotonic()
+    for step, (images, boxes_px, present) in enumerate(progress, first + 1):
+        left = (1 - first / steps) * (1 - (time.monotonic() - began_s) / most_s)
+        if left <= 0:
+            break
         with torch.autocast(device.type, torch.bfloat16, enabled=on_gpu):
             stages = model.embed.stages(images.permute(0, 3, 1, 2).float())
         if not on_gpu:
             stages, boxes_px, present = replay.filled(stages, boxes_px, present, pairs, step)
         losses = pair_losses(model, anchors_px, stages, boxes_px, present)
-        ramp = min(step / 100, 1.0, (steps + 1 - step) / (0.7 * steps))
+        ramp = min(step / 100, 1.0, min(left, (steps + 1 - step) / steps) / 0.7)
         for group in optimiser.param_groups:
             group["lr"] = _LEARNING_RATE * group["share"] * ramp
         optimiser.zero_grad()
@@ -65,6 +77,22 @@ def train_tracker(
             history.clear()
             loop.save(checkpoint, step, model, optimiser)
     return model.eval().cpu()
+
+
+def _echoed(batches: Iterable[list[Tensor]], device: torch.device) -> Iterator[list[Tensor]]:
+    """Adds to each batch an earlier one's mirror image, since a GPU outruns those who draw them."""
+    earlier: deque[list[Tensor]] = deque(maxlen=_ECHO_STEPS)
+    mirror = torch.tensor([-1, 1, 1, 1], device=device)
+    for batch in batches:
+        earlier.append([part.to(device, non_blocking=True) for part in batch])
+        (images, boxes_px, present), (old, old_boxes_px, old_present) = earlier[-1], earlier[0]
+        side_px = old.shape[2]
+        old = old.flip(2).roll(2 * middle_px(side_px) + 1 - side_px, 2)
+        yield [
+            torch.cat([part.unflatten(0, (2, -1)) for part in (images, old)], 1).flatten(0, 1),
+            torch.cat([boxes_px, old_boxes_px * mirror]),
+            torch.cat([present, old_present]),
+        ]
 
 
 class _Replay:
