@@ -8,6 +8,7 @@ import re
 import shutil
 import threading
 import time
+from email.utils import formatdate
 from types import SimpleNamespace
 from urllib.parse import quote
 
@@ -22,6 +23,7 @@ from map_forms import NORTH_M, UTM, WEST_M, ground, misplacement, pooling, view_
 from tile_server import CENTRE_DEG, KEY, TileServer, png
 
 from uav_vloc.cli.main import main
+from uav_vloc.errors import InputError
 from uav_vloc.localize.localizer import Localizer
 from uav_vloc.maps.build import build_map
 from uav_vloc.maps.cache import open_map
@@ -187,13 +189,25 @@ def test_missing_blank_and_placeholder_tiles_are_holes(fetch, server, out):
     assert f"holes: {len(server.requests) - 1} of {len(server.requests)} tiles" in said
 
 
-def test_the_rate_and_retry_after_hold_back_every_connection(fetch, server):
+def test_requests_keep_to_the_rate_and_wait_as_long_as_they_are_told(fetch, server):
     server.script.append((429, {"Retry-After": 1}, b""))
+    started_s = time.monotonic()
     fetch(XYZ, "--rate", 20)
-    times_s = np.array([time_s for time_s, _ in server.requests])
-    # Those already on their way when the answer came cannot be called back.
-    assert times_s[4] - times_s[0] >= 1
-    assert times_s[-1] - times_s[0] >= 1 + (len(times_s) - 5) / 20
+    asked_s = [time_s for time_s, path in server.requests if path == server.requests[0][1]]
+    assert asked_s[1] - asked_s[0] >= 1
+    for index, (time_s, _) in enumerate(sorted(server.requests)):
+        assert time_s - started_s >= index / 20
+
+
+def test_a_long_pause_holds_for_every_request(server, monkeypatch):
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    monkeypatch.setattr(client, "PAUSES_S", (0.001,))
+    server.script.append((503, {"Retry-After": formatdate(time.time() + 3600, usegmt=True)}, b""))
+    shared = client.Client(server.root, 1000)
+    for path in ("/one", "/another"):
+        with pytest.raises(InputError, match="a pause of 60 minutes"):
+            shared.get(server.root + path)
+    assert len(server.requests) == 1
 
 
 def test_passing_faults_are_retried(fetch, server, out):
@@ -234,11 +248,12 @@ def test_old_tiles_are_fetched_again(fetch, tmp_path):
         ((500, {}, PAGE), 'HTTP 500 ("Quota used up'),
         ((404, {}, PAGE), "has no tiles of this area at zoom 18"),
         ((429, {"Retry-After": 7200}, b""), "a pause of 120 minutes"),
+        ((302, {"Location": f"http://[?{TOKEN}"}, b""), "cannot be reached"),
         ((200, {"Content-Length": 99}, b""), "cannot be reached"),
         ((200, {}, png(np.zeros((256, 256, 3), np.uint8))), "blank or the same picture"),
-        ((200, {}, png(ground()[0])[:9000]), "cut off or damaged"),
+        ((200, {}, png(ground()[0])[:9000]), "sends a tile that is cut off or damaged"),
     ],
-    ids=range(7),
+    ids=range(8),
 )
 def test_a_server_with_no_imagery_is_refused_with_its_cause(answer, cause, fetch, server):
     server.always = answer

@@ -63,7 +63,7 @@ class Client:
             self._wait_turn()
             try:
                 status, retry_after_s, body = self._request(url)
-            except requests.RequestException as error:
+            except (requests.RequestException, ValueError) as error:  # or a redirect is malformed
                 fault = _network_fault(error)
             else:
                 if status in _NO_TILE or b"TileOutOfRange" in body[:1000]:
@@ -74,7 +74,8 @@ class Client:
                 fault = f"answers with HTTP {status}{self.quoted(body)}{hint}"
                 if status not in _PASSING:
                     break
-                self._hold(retry_after_s)
+                with self._turn:
+                    self._next_s = max(self._next_s, time.monotonic() + retry_after_s)
             if pause_s is not None:
                 self._stopped.wait(pause_s)
         raise ServerError(fault)
@@ -111,15 +112,6 @@ class Client:
             retry_after_s = 0
         return response.status_code, retry_after_s, bytes(body)
 
-    def _hold(self, pause_s: float) -> None:
-        with self._turn:
-            self._next_s = max(self._next_s, time.monotonic() + pause_s)
-        if pause_s > MAX_RETRY_AFTER_S:
-            raise InputError(
-                f"{self.host}: asks for a pause of {pause_s / 60:,.0f} minutes; "
-                "after it, the same command goes on from here"
-            )
-
     def _wait_turn(self) -> None:
         while not self._stopped.is_set():
             with self._turn:
@@ -127,6 +119,11 @@ class Client:
                 if (wait_s := self._next_s - now_s) <= 0:
                     self._next_s = now_s + self._interval_s
                     return
+            if wait_s > MAX_RETRY_AFTER_S + self._interval_s:
+                raise InputError(
+                    f"{self.host}: asks for a pause of {wait_s / 60:,.0f} minutes; "
+                    "after it, the same command goes on from here"
+                )
             self._stopped.wait(wait_s)
         raise ServerError("was not asked")
 

@@ -18,11 +18,9 @@ from uav_vloc.files import replacing
 from uav_vloc.maps.dataset import ATTRIBUTION_TAG, opened
 from uav_vloc.maps.fetch.matrix import Matrix, TileXy
 from uav_vloc.maps.fetch.tiles import TileCache
-from uav_vloc.maps.raster import read_values
 
 # Metres for a step of the 24-bit colour, and the height of black.
 HEIGHT_CODES = {"terrarium": (1 / 256, -32768), "terrain-rgb": (0.1, -10000)}
-_MAX_TILE_PX = 4096
 _NOTICE_REPEATS = 4  # no two pieces of real ground are the same file
 _STORAGE = {"tiled": True, "compress": "deflate", "zlevel": 1, "bigtiff": "if_safer"}
 
@@ -37,7 +35,7 @@ def write_mosaic(
 ) -> int:
     """Gives the number of tiles that are not holes."""
     used = cache.pictured(tiles)
-    shape = _read_tile(cache.path(used[0]), heights).shape
+    shape = _bands(*cache.read(used[0]), heights).shape
     count, height, width = shape
     if not heights:
         used = _without_notices(used, cache)
@@ -59,7 +57,7 @@ def write_mosaic(
         with rasterio.open(draft, "w", "GTiff", predictor=2, **profile) as file:
             file.update_tags(**{ATTRIBUTION_TAG: attribution})
             for x, y in tqdm(used, "raster", leave=False, disable=None):
-                bands = _read_tile(cache.path((x, y)), heights)
+                bands = _bands(*cache.read((x, y)), heights)
                 if bands.shape != shape:
                     raise InputError(f"{out}: the source's tiles differ in size")
                 if heights or bands[3].any():
@@ -83,21 +81,11 @@ def _without_notices(tiles: Sequence[TileXy], cache: TileCache) -> list[TileXy]:
     return [t for t, d in zip(tiles, digests, strict=True) if repeats[d] < _NOTICE_REPEATS]
 
 
-def _read_tile(path: Path, heights: str | None) -> NDArray:
+def _bands(rgb: NDArray, holes: NDArray, heights: str | None) -> NDArray:
     """(4, H, W) red, green, blue and alpha, or (1, H, W) metres with NaN in holes."""
-    try:
-        with opened(path) as dataset:
-            if max(dataset.shape) > _MAX_TILE_PX or dataset.dtypes[0] != "uint8":
-                raise InputError(f"{path}: is no 8-bit picture of up to {_MAX_TILE_PX} pixels")
-            values, masked, nodata = read_values(dataset)
-    except InputError as error:
-        path.unlink()
-        raise InputError(f"the tile {error}; the same command fetches it again") from error
-    rgb, holes = np.broadcast_to(values[::-1], (3, *masked.shape)), masked | nodata
     if heights:
         step_m, black_m = HEIGHT_CODES[heights]
         amsl_m = np.tensordot([65536.0, 256, 1], rgb, 1) * step_m + black_m
         return np.where(holes, np.nan, amsl_m).astype(np.float32)[None]
-    if (rgb == rgb[:, :1, :1]).all():  # a server's background
-        holes[:] = True
+    holes = holes | (rgb == rgb[:, :1, :1]).all()  # a server's background
     return np.concatenate([rgb, np.full_like(rgb[:1], 255)]) * ~holes

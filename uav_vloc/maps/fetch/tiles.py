@@ -11,12 +11,16 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
+from numpy.typing import NDArray
 from tqdm import tqdm
 
 from uav_vloc.errors import InputError
 from uav_vloc.files import cache_dir, replacing
+from uav_vloc.maps.dataset import opened
 from uav_vloc.maps.fetch.client import Client, ServerError
 from uav_vloc.maps.fetch.matrix import Matrix, TileXy
+from uav_vloc.maps.raster import read_values
 
 _log = logging.getLogger(__name__)
 
@@ -25,6 +29,7 @@ ABSENT_KEPT_S = 3_600
 _CONNECTIONS = 4
 _FAILURES_IN_A_ROW = 8
 _TRIAL_TILES = 100
+_MAX_TILE_PX = 4096
 _PICTURE = re.compile(rb"\x89PNG|\xff\xd8\xff|RIFF....WEBP|II\*\0|MM\0\*", re.DOTALL)
 
 
@@ -53,6 +58,18 @@ class TileCache:
     def pictured(self, tiles: Sequence[TileXy]) -> list[TileXy]:
         return [t for t in tiles if self.path(t).exists() and self.path(t).stat().st_size]
 
+    def read(self, tile: TileXy) -> tuple[NDArray, NDArray]:
+        """(3, H, W) red, green and blue, and the holes. A tile that is of no use is forgotten."""
+        try:
+            with opened(path := self.path(tile)) as dataset:
+                if max(dataset.shape) > _MAX_TILE_PX or dataset.dtypes[0] != "uint8":
+                    raise InputError(f"{path}: is no 8-bit picture of up to {_MAX_TILE_PX} pixels")
+                values, masked, nodata = read_values(dataset)
+        except InputError:
+            path.unlink(missing_ok=True)
+            raise
+        return np.broadcast_to(values[::-1], (3, *masked.shape)), masked | nodata
+
 
 def download(
     matrix: Matrix, tiles: Sequence[TileXy], cache: TileCache, client: Client, skip_failed: bool
@@ -65,9 +82,13 @@ def download(
     with ThreadPoolExecutor(_CONNECTIONS) as pool:
         futures = [pool.submit(_download, matrix.url(*t), cache.path(t), client) for t in wanted]
         try:
-            for count, future in enumerate(tqdm(futures, "tiles", leave=False, disable=None), 1):
+            arrivals = zip(tqdm(wanted, "tiles", leave=False, disable=None), futures, strict=True)
+            for count, (tile, future) in enumerate(arrivals, 1):
                 try:
-                    found, in_a_row = future.result() or found, 0
+                    if future.result():
+                        _check_picture(tile, cache)
+                        found = True
+                    in_a_row = 0
                 except ServerError as error:
                     failed, in_a_row, fault = failed + 1, in_a_row + 1, str(error)
                 given_up = in_a_row >= _FAILURES_IN_A_ROW and not skip_failed
@@ -90,6 +111,14 @@ def download(
         )
     if failed:
         _log.warning("%s: %s; tiles that failed: %d", client.host, fault, failed)
+
+
+def _check_picture(tile: TileXy, cache: TileCache) -> None:
+    try:
+        cache.read(tile)
+    except InputError as error:
+        fault = str(error).removeprefix(f"{cache.path(tile)}: ")
+        raise ServerError(f"sends a tile that {fault}") from error
 
 
 def _download(url: str, path: Path, client: Client) -> bool:
