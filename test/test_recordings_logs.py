@@ -208,7 +208,9 @@ def test_a_cut_off_log_serves_the_frames_that_it_covers(film, tmp_path, caplog):
     frames = list(open_recording(film, Settings(), log_path=log, log_offset_s=2).outline())
     assert "is cut off or short: it covers 0 to 8 s of the video's 16 s" in caplog.text
     assert [frames[RATE_HZ * s].telemetry.stale for s in (0, 7, 9)] == [False, False, True]
-    assert recorded_positions(log).lat_lon_deg[0] == pytest.approx(FLIGHT.lat_lon_deg(-2))
+    assert recorded_positions(log, Settings()).lat_lon_deg[0] == pytest.approx(
+        FLIGHT.lat_lon_deg(-2)
+    )
     for offset_s in (60, math.nan):
         with pytest.raises(InputError, match="outside it"):
             open_recording(film, Settings(), log_path=log, log_offset_s=offset_s)

@@ -141,9 +141,9 @@ def test_a_card_is_read_from_its_root_and_its_faults_are_named(tmp_path):
         assert (second.telemetry, second.camera) == (Telemetry(), None)
         assert "DJI_0999.DNG" in recording.choices
         assert "1 of 2 photos have no position" in recording.choices
-    assert recorded_positions(tmp_path).lat_lon_deg.tolist() == [[46.5, 7.25]]
-    with pytest.raises(InputError, match="has no recorded positions"):
-        recorded_positions(tmp_path / "DCIM" / "101MEDIA")
+    assert recorded_positions(tmp_path, Settings()).lat_lon_deg == [(46.5, 7.25)]
+    with pytest.raises(InputError, match="holds no positions"):
+        recorded_positions(tmp_path / "DCIM" / "101MEDIA", Settings())
 
 
 def test_neither_altitude_nor_a_body_without_its_gimbal_steers(tmp_path):

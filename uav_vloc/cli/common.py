@@ -87,12 +87,13 @@ def with_settings(command: Callable[..., None]) -> Callable[..., None]:
             values[name.strip()] = value.strip()
         if runner:
             values["runner"] = runner
-        command(settings=_settings(config, values), **rest)
+        command(settings=read_settings(config, values), **rest)
 
     return wrapper
 
 
-def _settings(config: Path | None, typed: dict[str, str]) -> "Settings":
+def read_settings(config: Path | None, typed: dict[str, str]) -> "Settings":
+    """A config file's settings, under those that were typed."""
     from uav_vloc.recordings.topics import BagSettings
     from uav_vloc.settings import Settings
 

@@ -3,9 +3,6 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-import numpy as np
-from numpy.typing import NDArray
-
 from uav_vloc.errors import InputError
 from uav_vloc.geometry.heights import Datum
 from uav_vloc.recordings.find import Found, find_files
@@ -16,26 +13,24 @@ from uav_vloc.settings import Settings
 
 @dataclass(frozen=True)
 class Flown:
-    lat_lon_deg: NDArray  # (N, 2), N > 0
-    heights_m: NDArray  # above the ground or take-off; as many as are known, perhaps none
+    lat_lon_deg: list[tuple[float, float]]  # never empty
+    heights_m: list[tuple[float, Datum]]  # as many as are known
 
 
-def recorded_positions(path: Path) -> Flown:
-    """Of any INPUT, or of subtitles or a log alone. A video's log counts whole."""
-    settings = Settings()
+def recorded_positions(path: Path, settings: Settings) -> Flown:
+    """Of any INPUT, or of subtitles or a log alone. A log counts whole, so needs no aligning."""
     found = Found(log=path) if is_log(path) else find_files(path)
     if found.log and not found.truth:
         logged = read_log(found.log, settings.max_telemetry_gap_s)
-        flown = Flown(logged.path_deg, logged.height_takeoff_m.values[:, 0])
+        places = [(lat_deg, lon_deg) for lat_deg, lon_deg in logged.path_deg.tolist()]
+        heights_m = [(each, Datum.TAKEOFF) for (each,) in logged.height_takeoff_m.values.tolist()]
     else:
         recording, places, heights_m = open_recording(path, settings), [], []
         for index, frame in enumerate(recording.outline()):
-            told, truth = frame.telemetry, recording.truth
-            if truth and (place := truth.lat_lon_deg(index, frame.time_s)):
+            if recording.truth and (place := recording.truth.lat_lon_deg(index, frame.time_s)):
                 places.append(place)
-            if told.height_m is not None and told.height_datum in (Datum.GROUND, Datum.TAKEOFF):
-                heights_m.append(told.height_m)
-        flown = Flown(np.array(places), np.array(heights_m))
-    if not len(flown.lat_lon_deg):
-        raise InputError(f"{path}: has no recorded positions: no GNSS tags, log or truth.csv")
-    return flown
+            if frame.telemetry.height_m is not None:
+                heights_m.append((frame.telemetry.height_m, frame.telemetry.height_datum))
+    if not places:
+        raise InputError(f"{path}: holds no positions: no GNSS in tags, a log or truth.csv")
+    return Flown(places, heights_m)
