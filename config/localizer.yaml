@@ -91,7 +91,8 @@
     max_coast_sigma_m: 15.0
 
     # --- Method ---
-    # correlation, or qatm: QATM over the whole map as published, which is far slower.
+    # correlation. Or, both as published and far slower: places, which first tries what a place
+    # index ranks best, and qatm, which is QATM over the whole map.
     method: correlation
     # After a confirmed match, odometry alone carries the pose for this long. 0 to 0.8.
     match_interval_s: 0.4

@@ -34,7 +34,9 @@ def test_a_circuit_over_changed_fields_has_a_pose_throughout(data, tmp_path):
     assert 0.8 * rmse_m < np.sqrt(np.mean(variances_m2)) < 2.5 * rmse_m
 
 
-@pytest.mark.parametrize("setting", ["features=thin", "features=vgg16", "method=qatm"])
+@pytest.mark.parametrize(
+    "setting", ["features=thin", "features=vgg16", "method=qatm", "method=places"]
+)
 def test_real_oblique_photo(data, tmp_path, setting):
     flight = data / "flights/oblique-photo"
     track = locate(flight, flight / "map.tif", tmp_path, "--set", setting)

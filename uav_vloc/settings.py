@@ -17,7 +17,7 @@ class Settings(BaseModel):
     threads: int = Field(default=0, ge=0, le=256)  # 0: one a core, four at most
     features: str = "thin"  # "thin", "vgg16", or an ONNX file from `uav-vloc train features`
     weights_dir: str = ""  # holds VGG-16's ImageNet weights; empty: the model hub
-    method: Literal["correlation", "qatm"] = "correlation"
+    method: Literal["correlation", "places", "qatm"] = "correlation"
     independent: bool = False
 
     tilt_deg: float = Field(default=0.0, ge=-180, le=180)  # where telemetry gives none

@@ -1,7 +1,7 @@
 """The way of a frame: rectify, embed, propose, verify, align, judge, answer."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -11,6 +11,7 @@ from uav_vloc.geometry.geodesy import LocalGrid
 from uav_vloc.geometry.pose import Pose
 from uav_vloc.localize.align import Aligned, alignments
 from uav_vloc.localize.answer import Match, make_match
+from uav_vloc.localize.by_place import PlaceProposer
 from uav_vloc.localize.hypotheses import Hypothesis, as_seen_from
 from uav_vloc.localize.judge import Bar, Evidence, bar_for, beyond_doubt, hints, judge, plain
 from uav_vloc.localize.memory import Memory
@@ -34,17 +35,19 @@ from uav_vloc.maps.cache import open_map
 from uav_vloc.nets.extractor import Extractor
 from uav_vloc.settings import Settings
 
+_PROPOSERS: dict[str, Callable[[BuiltMap, Settings], Proposer]] = {
+    "correlation": lambda built, _: CorrelationProposer(built),
+    "places": PlaceProposer,
+    "qatm": WholeMapQatm,
+}
+
 
 class Localizer:
     """Finds frames on one map. Use it from one thread at a time."""
 
     def __init__(self, built: BuiltMap, extractor: Extractor, settings: Settings) -> None:
         self.map, self.extractor, self._settings = built, extractor, settings
-        self._proposer: Proposer = (
-            WholeMapQatm(built, settings)
-            if settings.method == "qatm"
-            else CorrelationProposer(built)
-        )
+        self._proposer = _PROPOSERS[settings.method](built, settings)
         self._memory = Memory()
         self._pools = ThreadpoolController()
 
