@@ -8,25 +8,44 @@ import click
 
 from uav_vloc import __version__
 from uav_vloc.cli.bench import bench
+from uav_vloc.cli.calibrate import calibrate
+from uav_vloc.cli.check import check
 from uav_vloc.cli.common import say
 from uav_vloc.cli.demo import demo
+from uav_vloc.cli.info import info
 from uav_vloc.cli.locate import locate
 from uav_vloc.cli.map import map_group
 from uav_vloc.cli.match import match
+from uav_vloc.cli.prepare import prepare
+from uav_vloc.cli.report import report
 from uav_vloc.cli.sim import sim
+from uav_vloc.cli.survey import survey
 from uav_vloc.cli.track import track
 from uav_vloc.cli.train import train
 from uav_vloc.errors import InputError
 
+COMMANDS = [
+    bench,
+    calibrate,
+    check,
+    demo,
+    info,
+    locate,
+    map_group,
+    match,
+    prepare,
+    report,
+    sim,
+    survey,
+    track,
+    train,
+]
 
-@click.group(context_settings={"help_option_names": ["-h", "--help"]})
+
+@click.group(commands=COMMANDS, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(__version__)
 def cli() -> None:
     """Find a drone on a satellite map, without GNSS."""
-
-
-for command in (bench, demo, locate, map_group, match, sim, track, train):
-    cli.add_command(command)
 
 
 def main(arguments: list[str] | None = None) -> None:
