@@ -160,7 +160,7 @@ def test_an_hour_on_a_phone_hides_no_spike_and_no_refusal(browser, tmp_path):
         assert "99.9%" in page.inner_text("#figures")
         drawn = page.evaluate("byId('charts').data.find((trace) => trace.name == 'latency_ms').y")
         assert len(drawn) < 2000
-        assert np.nanmax(drawn) == 900
+        assert max(filter(None, drawn)) == 900
         assert page.inner_text(".reason").split("\n") == [MARKUP, "3"]
         page.touchscreen.tap(*screen_place(page, "#charts", 1200))
         page.wait_for_function("Math.abs(choice.row - 36000) < 500")
@@ -194,7 +194,7 @@ def test_bare_photos_are_matched_again(flight, flown, navigator, tmp_path):
     shutil.copy(flight / "frames/000000.jpg", tmp_path)
     (tmp_path / "track.csv").write_text("\n".join((flown / "track.csv").read_text().split()[:2]))
     recording, series = open_recording(tmp_path, Settings()), read_csv(tmp_path / "track.csv")
-    (moment,) = moments.from_recording(series, recording, tmp_path, navigator.localizer, Settings())
+    (moment,) = moments.from_recording(series, recording, tmp_path, navigator.localizer)
     assert_aligned(moment.frame_jpeg, moment.map_jpeg)
 
 

@@ -12,6 +12,13 @@ import yaml
 
 from uav_vloc.errors import InputError
 
+AnyPath = str | os.PathLike[str]
+PICTURES = (".png", ".jpg", ".jpeg")
+
+
+def optional_path(given: AnyPath | None) -> Path | None:
+    return None if given is None else Path(given)
+
 
 def cache_dir(kind: str) -> Path:
     """The user's cache folder for one kind of thing, created on demand."""

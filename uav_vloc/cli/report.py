@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from uav_vloc.cli.common import PATH, check_output, say, with_settings
+from uav_vloc.cli.common import PATH, check_output, recording_options, say, with_settings
 
 
 @click.command()
@@ -15,13 +15,13 @@ from uav_vloc.cli.common import PATH, check_output, say, with_settings
 @click.option("--recording", type=PATH, metavar="INPUT", help="For a table's frames and GNSS.")
 @click.option("--target", type=PATH, metavar="target.csv", help="Or the tracker's log.")
 @click.option("--target-recording", type=PATH, metavar="INPUT", help="If the target's is another.")
-@click.option("--camera", type=PATH, metavar="camera.yaml", help="A ROS calibration.")
+@recording_options
 @click.option("--title", default="Flight report", help="The page's heading.")
 @with_settings
-def report(source: Path, out: Path, **options: Any) -> None:
+def report(source: Path, out: Path, log_offset: float | None, **options: Any) -> None:
     """Show a track.csv, a node's flight log or a folder's last flight as one HTML file."""
     from uav_vloc.report.write import write_report
 
     check_output(out, (), ())
-    shown = write_report(source, out, **options)
+    shown = write_report(source, out, log_offset_s=log_offset, **options)
     say(f"{out}: the report of {' and '.join(map(str, shown))}")

@@ -54,6 +54,7 @@ def write_page(
     data = {
         "title": title,
         "mapName": map_name,
+        "credits": built.attributions if built else (),
         "version": __version__,
         "ellipse95": ELLIPSE_95,
         "falseFixM": FALSE_FIX_M,

@@ -49,8 +49,8 @@ def from_log(series: Series, log: LogReader, built: BuiltMap | None) -> Iterator
         if picture := log.picture(int(series["frame"][row])):
             bgr, outline_m = picture
             place_m = _place_m(series, row, built)
-            known = place_m is not None and outline_m is not None
-            yield _moment(row, bgr, built, place_m, outline_m + place_m if known else None)
+            outline_m = None if place_m is None or outline_m is None else outline_m + place_m
+            yield _moment(row, bgr, built, place_m, outline_m)
 
 
 def from_recording(
@@ -58,7 +58,6 @@ def from_recording(
     recording: Recording,
     source: Path,
     localizer: Localizer | None,
-    settings: Settings,
 ) -> Iterator[Moment]:
     """On its way, fills in the GNSS columns of `series` from the recording's truth."""
     built = localizer.map if localizer else None
@@ -68,7 +67,7 @@ def from_recording(
         if series.kind == "tracker":
             bgr = annotated(bgr, _target(series, row), None)
         elif localizer and place_m is not None:
-            outline_m = _outline_m(series, row, frame, place_m, localizer, settings)
+            outline_m = _outline_m(series, row, frame, place_m, localizer, recording.settings)
         yield _moment(row, bgr, built, place_m, outline_m)
 
 

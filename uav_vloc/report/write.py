@@ -2,11 +2,11 @@
 
 import logging
 import os
-from os import PathLike
+from functools import partial
 from pathlib import Path
 
 from uav_vloc.errors import InputError
-from uav_vloc.files import check_target
+from uav_vloc.files import AnyPath, check_target, optional_path
 from uav_vloc.localize.localizer import Localizer
 from uav_vloc.nets.runner import limit_threads
 from uav_vloc.recordings.open import open_recording
@@ -20,14 +20,16 @@ _log = logging.getLogger(__name__)
 
 
 def write_report(
-    source: str | PathLike[str],
-    out: str | PathLike[str],
+    source: AnyPath,
+    out: AnyPath,
     *,
-    map_path: str | PathLike[str] | None = None,
-    recording: str | PathLike[str] | None = None,
-    target: str | PathLike[str] | None = None,
-    target_recording: str | PathLike[str] | None = None,
-    camera: str | PathLike[str] | None = None,
+    map_path: AnyPath | None = None,
+    recording: AnyPath | None = None,
+    target: AnyPath | None = None,
+    target_recording: AnyPath | None = None,
+    camera: AnyPath | None = None,
+    log: AnyPath | None = None,
+    log_offset_s: float | None = None,
     title: str = "Flight report",
     settings: Settings | None = None,
 ) -> list[Path]:
@@ -35,10 +37,10 @@ def write_report(
 
     `source` is a track.csv, a target.csv, a flight log or a folder of logs. `recording` is what a
     table was made from, and gives the frames and GNSS; `target_recording` is for a `target` that
-    was made from another.
+    was made from another. `camera`, `log` and `log_offset_s` are as for `locate`.
     """
     source, out, settings = Path(source), Path(out), settings or Settings()
-    map_file, camera_file = (Path(path) if path else None for path in (map_path, camera))
+    map_file, camera_file, log_file = map(optional_path, (map_path, camera, log))
     paths = last_flight(source) if source.is_dir() else [source]
     if target:
         paths[1:] = [Path(target)]
@@ -46,13 +48,14 @@ def write_report(
     if target and [series.kind for series, _ in read] != ["localizer", "tracker"]:
         raise InputError(f"{target}: must be the tracker's, and {paths[0]} the localiser's")
     sources = {"localizer": recording, "tracker": target_recording or recording}
-    if (recording or target_recording) and all(log for _, log in read):
+    if (recording or target_recording) and all(reader for _, reader in read):
         raise InputError(f"{paths[0]}: is a flight log, which holds its own frames and GNSS")
-    map_file = map_file or _logged_map([log for _, log in read if log])
+    map_file = map_file or _logged_map([reader for _, reader in read if reader])
+    opening = partial(open_recording, log_path=log_file, log_offset_s=log_offset_s)
     opened = {
-        series.kind: (open_recording(Path(named), settings, camera_file, map_file), Path(named))
-        for series, log in read
-        if not log and (named := sources[series.kind])
+        series.kind: (opening(Path(named), settings, camera_file, map_file), Path(named))
+        for series, reader in read
+        if not reader and (named := sources[series.kind])
     }
     frames = (file for each, _ in opened.values() for file in each.files)
     check_target(out, (".html", ".htm"), [*paths, map_file, *frames])
@@ -61,12 +64,12 @@ def write_report(
     localizer = Localizer.open(map_file, settings) if map_file else None
     built = localizer.map if localizer else None
     shown = []
-    for series, log in read:
+    for series, reader in read:
         found: list[moments.Moment] = []
-        if log:
-            found += moments.from_log(series, log, built)
+        if reader:
+            found += moments.from_log(series, reader, built)
         elif series.kind in opened:
-            found += moments.from_recording(series, *opened[series.kind], localizer, settings)
+            found += moments.from_recording(series, *opened[series.kind], localizer)
         shown.append((series, found))
     write_page(out, shown, built, title, map_file.name if map_file else None)
     return paths

@@ -3,7 +3,7 @@
 const chartsPlot = byId("charts");
 const CHART_MARGIN = { l: 46, r: 8, t: 0, b: 42 };
 const [STRIP_PX, PANEL_PX, HEADING_PX] = [18, 84, 30];
-const STRETCHES = 500;
+const STRETCHES = 300;
 const PANELS = [
   ["error_m", "Error against GNSS", "m"],
   ["sigma_m", "Uncertainty, one sigma", "m"],
@@ -46,6 +46,7 @@ function stripTraces(series, parts) {
       x,
       y,
       mode: "none",
+      line: { simplify: false },
       fill: "tozeroy",
       fillcolor: STATE_COLOURS[top],
       hoverinfo: "skip",
@@ -53,36 +54,47 @@ function stripTraces(series, parts) {
   });
 }
 
-function lineTraces(series, parts, [name, , unit], yaxis) {
-  const [values, x, y] = [series[name], [], []];
+/** Each stretch's mean, least and greatest value, in runs with no hole. */
+function runsOf(series, parts, values) {
+  const runs = [[]];
   for (const { start, end, broken } of parts) {
-    let [low, high] = [start, start];
+    let [low, high, sum, at, count] = [Infinity, -Infinity, 0, 0, 0];
     for (let i = start; i < end; i++) {
-      if (values[i] < values[low] || Number.isNaN(values[low])) low = i;
-      if (values[i] > values[high] || Number.isNaN(values[high])) high = i;
+      if (Number.isNaN(values[i])) continue;
+      low = Math.min(low, values[i]);
+      high = Math.max(high, values[i]);
+      sum += values[i];
+      at += series.x[i];
+      count++;
     }
-    for (const i of new Set([Math.min(low, high), Math.max(low, high)])) {
-      x.push(series.x[i]);
-      y.push(values[i]);
-    }
-    if (broken) {
-      x.push(x.at(-1));
-      y.push(NaN);
-    }
+    if (count) runs.at(-1).push({ x: at / count, mean: sum / count, low, high });
+    if (broken || !count) runs.push([]);
   }
-  const alone = (_, i) => !Number.isFinite(y[i - 1]) && !Number.isFinite(y[i + 1]);
-  const color = "#2b5d9b";
+  return runs.filter((run) => run.length);
+}
+
+function lineTraces(series, parts, [name, , unit], yaxis) {
+  const runs = runsOf(series, parts, series[name]);
+  const joined = (along) => {
+    const points = runs.flatMap((run) => [...along(run), [null, null]]);
+    return { x: points.map(([x]) => x), y: points.map(([, y]) => y), yaxis, mode: "lines" };
+  };
+  const side = (run, key) => run.map((part) => [part.x, part[key]]);
+  const [color, pale] = ["#2b5d9b", "#bdd0e8"];
+  const band = joined((run) => [...side(run, "high"), ...side(run, "low").reverse()]);
+  const alone = joined((run) => (run.length === 1 ? side(run, "mean") : []));
   const hovertemplate = `%{y:.2f} ${unit}<extra></extra>`;
   return [
-    { name, x, y, yaxis, hovertemplate, mode: "lines", line: { color, width: 1.4 } },
     {
-      x: x.filter(alone),
-      y: y.filter(alone),
-      yaxis,
+      ...band,
+      name,
+      fill: "toself",
+      fillcolor: pale,
+      line: { color: pale, width: 1 },
       hoverinfo: "skip",
-      mode: "markers",
-      marker: { color, size: 4 },
     },
+    { ...joined((run) => side(run, "mean")), hovertemplate, line: { color, width: 1.4 } },
+    { ...alone, hoverinfo: "skip", mode: "markers", marker: { color, size: 4 } },
   ];
 }
 

@@ -181,8 +181,8 @@ const painted = () =>
 async function start() {
   const parsed = new Promise((resolve) => addEventListener("DOMContentLoaded", resolve));
   document.title = byId("title").textContent = report.title;
-  byId("footer").textContent =
-    `uav_vloc ${report.version}. North is up, and ellipses hold 95%. Drawn with plotly.js ${Plotly.version}.`;
+  const credits = [`uav_vloc ${report.version}`, `plotly.js ${Plotly.version}`, ...report.credits];
+  byId("footer").textContent = ["North is up, and ellipses hold 95%", ...credits].join(" · ");
   const [series] = report.series;
   const firstMatch = series.moments.find((moment) => moment.map)?.row;
   await choose(series, firstMatch ?? Math.max(series.state.indexOf(GOOD), 0));
