@@ -1,3 +1,42 @@
-"""Finds a drone on a satellite map, without GNSS."""
+"""Finds a drone on a satellite map, without GNSS. docs/python.md describes the names below."""
+
+from importlib import import_module
 
 __version__ = "0.2.0"
+
+# Each is imported when it is first used, so that the command starts fast. See also __init__.pyi.
+_HOMES = {
+    "follow": "api.following",
+    "build_map": "api.inputs",
+    "read_frames": "api.inputs",
+    "locate": "api.locating",
+    "InputError": "errors",
+    "Navigator": "fuse.navigator",
+    "Answer": "fuse.types",
+    "State": "fuse.types",
+    "Camera": "geometry.camera",
+    "Localizer": "localize.localizer",
+    "Fix": "localize.types",
+    "Frame": "localize.types",
+    "Refusal": "localize.types",
+    "Telemetry": "localize.types",
+    "Finder": "matching.finder",
+    "BagSettings": "recordings.topics",
+    "Score": "report.score",
+    "write_report": "report.write",
+    "Settings": "settings",
+    "Box": "track.boxes",
+    "GroundTrack": "track.ground_track",
+    "Tracker": "track.tracker",
+}
+__all__ = sorted(_HOMES)
+
+
+def __getattr__(name: str) -> object:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return [*globals(), *__all__]

@@ -1,0 +1,52 @@
+"""Maps and recordings, for a loop of one's own."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from uav_vloc.api.common import paths
+from uav_vloc.files import AnyPath, optional_path
+from uav_vloc.localize.types import Frame
+from uav_vloc.maps import build
+from uav_vloc.maps.built import BuiltMap
+from uav_vloc.maps.mapfile import read_map
+from uav_vloc.maps.work import core_count
+from uav_vloc.nets.extractor import Extractor
+from uav_vloc.recordings.open import open_recording
+from uav_vloc.settings import Settings
+
+
+def build_map(
+    rasters: AnyPath | Sequence[AnyPath],
+    out: AnyPath,
+    *,
+    dem: AnyPath | None = None,
+    resolution_m: float | None = None,
+    crs: str | None = None,
+    settings: Settings | None = None,
+) -> BuiltMap:
+    """Builds one map file from georeferenced rasters, as `uav-vloc map build` does."""
+    settings = settings or Settings()
+    threads = settings.threads or core_count()
+    extractor = Extractor.open(settings.model_copy(update={"threads": threads}))
+    build.build_map(
+        paths(rasters), Path(out), extractor, optional_path(dem), resolution_m, crs, threads
+    )
+    return read_map(Path(out))
+
+
+def read_frames(
+    source: AnyPath,
+    *,
+    settings: Settings | None = None,
+    camera: AnyPath | None = None,
+    log: AnyPath | None = None,
+    log_offset_s: float | None = None,
+) -> Iterator[Frame]:
+    """The frames of any INPUT of the commands, each with its time, camera and telemetry."""
+    return open_recording(
+        Path(source),
+        settings or Settings(),
+        optional_path(camera),
+        log_path=optional_path(log),
+        log_offset_s=log_offset_s,
+    ).frames()

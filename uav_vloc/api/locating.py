@@ -1,0 +1,96 @@
+"""A recording in, its track out."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from tqdm import tqdm
+
+from uav_vloc.api.common import check_outputs, log_line, paths
+from uav_vloc.errors import InputError
+from uav_vloc.files import PICTURES, AnyPath, check_target, optional_path
+from uav_vloc.fuse.navigator import Navigator
+from uav_vloc.nets.runner import limit_threads
+from uav_vloc.recordings.open import open_recording
+from uav_vloc.recordings.photos import SUFFIXES as PHOTOS
+from uav_vloc.recordings.track import writing_track
+from uav_vloc.report.picture import draw_track, write_picture
+from uav_vloc.report.score import Score, timed, with_truth
+from uav_vloc.report.tally import Tally
+from uav_vloc.settings import Settings
+
+_NEAR_SIGMA_M = 20.0
+_ENOUGH_PX = 1200  # the longer side of a photo, of which a match uses a few hundred
+
+
+def locate(
+    source: AnyPath,
+    map_path: AnyPath,
+    out: AnyPath | Sequence[AnyPath],
+    *,
+    settings: Settings | None = None,
+    near_deg: Sequence[float] | None = None,
+    picture: AnyPath | None = None,
+    camera: AnyPath | None = None,
+    log: AnyPath | None = None,
+    log_offset_s: float | None = None,
+    say: Callable[[str], None] = log_line,
+) -> Score:
+    """Finds each frame on a map and writes the track, as `uav-vloc locate` does.
+
+    `near_deg` is the latitude and longitude where the flight starts.
+    """
+    source, map_path, outs, picture = (
+        Path(source),
+        Path(map_path),
+        paths(out),
+        optional_path(picture),
+    )
+    recording = open_recording(
+        source,
+        settings or Settings(),
+        optional_path(camera),
+        map_path,
+        log_path=optional_path(log),
+        log_offset_s=log_offset_s,
+        enough_px=_ENOUGH_PX,
+    )
+    settings = recording.settings
+    joined = recording.timed and not settings.independent
+    if near_deg is not None and not joined:
+        raise InputError(
+            f"{source}: --near starts a flight, but with --independent, or photos that "
+            "telemetry.csv does not time, each frame is searched for on the whole map"
+        )
+    inputs = [map_path, *recording.files]
+    check_outputs(outs, inputs)
+    if picture:
+        check_target(picture, PICTURES, [*outs, *inputs])
+        first = recording.files[0]
+        if (
+            first != source
+            and first.suffix.lower() in PHOTOS
+            and picture.parent.samefile(first.parent)
+        ):
+            raise InputError(f"{picture}: would be read as a frame next time; name another folder")
+    limit_threads(settings)
+    tally, drawn = Tally(), []
+    with writing_track(*outs, joined=joined) as write:
+        navigator = Navigator.open(map_path, settings)
+        localizer = navigator.localizer
+        if near_deg is not None:
+            navigator.start_at(near_deg[0], near_deg[1], _NEAR_SIGMA_M)
+        say(recording.choices)
+        say(f"runner: {localizer.extractor.runner.name}")
+        frames = tqdm(with_truth(recording), "locating", recording.count, False, disable=None)
+        for index, (frame, truth) in enumerate(frames):
+            row = timed(navigator.step, frame, truth)
+            write(index, row.time_s, row.answer, row.latency_ms, row.coasting)
+            tally.add(row)
+            if picture:
+                drawn.append(row)
+    score = tally.score()
+    say(f"{', '.join(map(str, outs))}: {score.summary()}")
+    if picture:
+        write_picture(picture, draw_track(localizer.map, drawn))
+        say(f"{picture}: the track on the map")
+    return score
