@@ -76,10 +76,10 @@ def test_photos_are_found_whatever_their_tags_get_wrong(card, site, tmp_path, ca
 
 
 def test_a_video_with_its_subtitles_is_located_and_tracked(site, tmp_path):
-    video = FLIGHT.film(tmp_path / "DJI_1.MP4", 1, 5, mounting_deg=(20,), stabilised=True)
+    video = FLIGHT.film(tmp_path / "DJI_1.MP4", 1, 5, mounting_deg=(10,), stabilised=True)
     texts = (
         f"[focal_len: {FILM_MM:.2f}] [rel_alt: {FLIGHT.position_m(t)[2]:.1f}] "
-        f"[gb_yaw: {FLIGHT.attitude_deg(t)[2]:.1f} gb_pitch: -70.0 gb_roll: 0.0]"
+        f"[gb_yaw: {FLIGHT.attitude_deg(t)[2]:.1f} gb_pitch: -80.0 gb_roll: 0.0]"
         for t in np.arange(5) / 5
     )
     video.with_suffix(".SRT").write_text(subtitles(texts, 0.2))
@@ -89,7 +89,7 @@ def test_a_video_with_its_subtitles_is_located_and_tracked(site, tmp_path):
     command("track", video, "--box", "145,105,30,30", "--map", site, "--out", target)
     lon_deg, lat_deg = json.loads(target.read_text())["features"][0]["geometry"]["coordinates"]
     yaw_rad = np.radians(FLIGHT.attitude_deg(0)[2])
-    ahead_m = 110 * np.tan(np.radians(20)) * np.array([np.sin(yaw_rad), np.cos(yaw_rad)])
+    ahead_m = 110 * np.tan(np.radians(10)) * np.array([np.sin(yaw_rad), np.cos(yaw_rad)])
     found_m = ground(1).grid.to_east_north_m(lat_deg, lon_deg)
     assert found_m == pytest.approx(FLIGHT.position_m(0)[:2] + ahead_m, abs=3)
 

@@ -101,8 +101,8 @@ def match_turning(seen: Turning, told: Turning) -> float:
     best = int(scores.argmax())
     if fits[best] < _LEAST_FIT:
         raise InputError(
-            "its turning is nowhere the video's: it is another flight's, the two overlap too "
-            f"little, or the camera is stabilised and the log does not say how; else {_ADVICE}"
+            "its turning is nowhere the video's: it is another flight's, they share too little "
+            f"motion, or the camera is stabilised and the log does not say how; else {_ADVICE}"
         )
     rivals = scores[np.setdiff1d(find_peaks(scores)[0], [best])]
     if scores[best] < _LEAST_LEAD * max(rivals.max(initial=0), by_chance.max()):
