@@ -1,11 +1,10 @@
 """Photos of a made-up level ground, with positions in their EXIF."""
 
+from functools import cache
+
 import cv2
 import numpy as np
 import rasterio
-import torch
-from kornia.feature import BlobHessian, KeyNet
-from kornia.filters import gaussian_blur2d
 from PIL import Image
 from PIL.ExifTags import GPS, IFD, Base
 from pyproj import Transformer
@@ -21,6 +20,7 @@ CAMERA = Camera(400, 300, 323.6, 323.6, 199.5, 149.5)  # 28 mm on film
 GROUND_AMSL_M, HEIGHT_M = 420.0, 80.0
 
 
+@cache
 def level_ground():
     """At the edge of a southern UTM zone, whose grid is 2 degrees off north."""
     rng = np.random.default_rng(0)
@@ -72,21 +72,6 @@ def ortho_shift_m(ground, ortho, east_m, north_m):
     around = ground.bgr[y - 104 : y + 104, x - 104 : x + 104]
     _, likeness, _, at = cv2.minMaxLoc(cv2.matchTemplate(around, drawn, cv2.TM_CCOEFF_NORMED))
     return np.hypot(*np.subtract(at, 40)) * ground.pixels.pixel_m, likeness
-
-
-def keynet_weights(grey, steps=25):
-    """Not the published ones: Key.Net taught to answer as the Hessian's determinant does."""
-    torch.manual_seed(0)
-    network = KeyNet(pretrained=False).train()
-    torch.nn.init.constant_(network.last_conv[0].bias, 1.0)
-    optimiser = torch.optim.Adam(network.parameters(), 0.01)
-    image = torch.from_numpy(grey / np.float32(255))[None, None]
-    wanted = BlobHessian()(gaussian_blur2d(image, (9, 9), (1.5, 1.5))).abs().sqrt()
-    for _ in range(steps):
-        optimiser.zero_grad()
-        torch.nn.functional.mse_loss(network(image), wanted / wanted.mean()).backward()
-        optimiser.step()
-    return network.state_dict()
 
 
 def _sexagesimal(degrees):

@@ -159,4 +159,4 @@ def test_real_photos(data, tmp_path):
     assert report["reprojection_px"] < 1
     assert report["gnss_rms_m"] < 1
     with rasterio.open(tmp_path / "out" / "heights.tif") as file:
-        assert np.ma.median(file.read(1, masked=True)) == pytest.approx(190, abs=8)
+        assert np.ma.median(file.read(1, masked=True)) == pytest.approx(190, abs=3)

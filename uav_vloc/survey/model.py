@@ -12,6 +12,7 @@ from uav_vloc.geometry.pose import Pose
 from uav_vloc.survey.options import Options
 from uav_vloc.survey.photos import Photo
 from uav_vloc.survey.placement import Placement, fit_placement
+from uav_vloc.survey.reconstruct import shows_focal_length
 from uav_vloc.survey.site import Site
 from uav_vloc.survey.view import View
 
@@ -36,8 +37,9 @@ def place_model(
     """None if the photos' positions do not place it."""
     if not (placement := _move_onto_site(model, photos, site)):
         return None
-    _adjust(model, site, placement.sigma_m, options.threads)
-    shrink = max(photos[i - 1].shrink(options.side_px) for i in model.reg_image_ids())
+    members = [photos[image_id - 1] for image_id in model.reg_image_ids()]
+    _adjust(model, site, placement.sigma_m, shows_focal_length(members), options.threads)
+    shrink = max(photo.shrink(options.side_px) for photo in members)
     pycolmap.ObservationManager(model).filter_all_points3D(_OUTLIER_PX * shrink, _MIN_ANGLE_DEG)
     # COLMAP's adjustment knows nothing of gravity, and may have rolled a strip.
     if not (model.num_points3D() and (placement := _move_onto_site(model, photos, site))):
@@ -72,7 +74,9 @@ def _move_onto_site(
     return placement
 
 
-def _adjust(model: pycolmap.Reconstruction, site: Site, sigma_m: NDArray, threads: int) -> None:
+def _adjust(
+    model: pycolmap.Reconstruction, site: Site, sigma_m: NDArray, free_focal: bool, threads: int
+) -> None:
     """Bundle adjustment with the recorded positions, which keep a long model from bending."""
     config, priors = pycolmap.BundleAdjustmentConfig(), []
     for image_id in model.reg_image_ids():
@@ -86,7 +90,7 @@ def _adjust(model: pycolmap.Reconstruction, site: Site, sigma_m: NDArray, thread
                 coordinate_system=pycolmap.PosePriorCoordinateSystem.CARTESIAN,
             )
             priors.append(prior)
-    options = pycolmap.BundleAdjustmentOptions(print_summary=False)
+    options = pycolmap.BundleAdjustmentOptions(print_summary=False, refine_focal_length=free_focal)
     options.ceres.loss_function_type = pycolmap.LossFunctionType.SOFT_L1
     options.ceres.solver_options.num_threads = threads
     options.ceres.solver_options.max_num_iterations = 30

@@ -10,12 +10,13 @@ import pycolmap
 from tqdm import tqdm
 
 from uav_vloc.survey.features import Features
-from uav_vloc.survey.matches import Link
+from uav_vloc.survey.matches import MIN_INLIERS, Link
 from uav_vloc.survey.options import Options
 from uav_vloc.survey.pairs import Pair
 from uav_vloc.survey.photos import MIN_PHOTOS, Photo, key_of
 
 _VERSION = 1  # raise it when the same matches would give another model
+_NADIR_DEG = 2.0
 _GUESSED_FOCAL_PER_SIDE = 0.75  # most survey cameras are wide
 
 
@@ -37,17 +38,31 @@ def reconstruct(
         _write_database(database, features, links)
         draft.mkdir()
         shrink = max(features[index].photo.shrink(options.side_px) for index, _ in links)
+        mapping = _mapping_options(shrink, options.threads)
+        mapping.ba_refine_focal_length = shows_focal_length([features[i].photo for i, _ in links])
         with tqdm(None, "reconstruction", len(features), False, disable=None) as bar:
             pycolmap.incremental_mapping(
                 database,
                 scratch,
                 draft,
-                _mapping_options(shrink, options.threads),
+                mapping,
                 initial_image_pair_callback=lambda: bar.update(2),
                 next_image_callback=bar.update,
             )
         draft.rename(folder)
     return _read(folder)
+
+
+def shows_focal_length(photos: Sequence[Photo]) -> bool:
+    """False where the tagged one is to be kept.
+
+    Looking straight down, a longer lens over deeper ground gives the same photos. Left free, the
+    focal length then wanders by a fifth, and every height with it.
+    """
+    return not all(
+        tags.camera and tags.gimbal_deg and abs(tags.gimbal_deg[1] + 90) < _NADIR_DEG
+        for tags in (photo.tags for photo in photos)
+    )
 
 
 def silence_colmap() -> None:
@@ -75,6 +90,7 @@ def _mapping_options(shrink: float, threads: int) -> pycolmap.IncrementalPipelin
     )
     options.triangulation.ignore_two_view_tracks = False  # a survey's rim is seen only twice
     options.mapper.init_min_tri_angle = 8.0  # photos at 85% overlap are about 10 degrees apart
+    options.mapper.abs_pose_min_num_inliers = MIN_INLIERS  # GNSS checks each photo afterwards
     # COLMAP's limits suit the pixels that features were found in.
     options.mapper.init_max_error *= shrink
     options.mapper.abs_pose_max_error *= shrink
