@@ -19,7 +19,8 @@ import pytest
 import rasterio
 from hypothesis import given
 from hypothesis import strategies as st
-from map_forms import NORTH_M, UTM, WEST_M, ground, misplacement, pooling, view_from
+from map_forms import NORTH_M, UTM, WEST_M, ground, misplacement, pooling, view_from, write
+from rasterio.windows import get_data_window
 from tile_server import CENTRE_DEG, KEY, TileServer, png
 
 from uav_vloc.cli.main import main
@@ -31,6 +32,7 @@ from uav_vloc.maps.fetch import client, tiles
 from uav_vloc.maps.fetch.area import Area
 from uav_vloc.maps.fetch.matrix import world_matrix
 from uav_vloc.maps.mapfile import read_map
+from uav_vloc.maps.plan import Source
 from uav_vloc.nets.extractor import Extractor
 from uav_vloc.settings import Settings
 
@@ -86,12 +88,24 @@ def fetch(server, out, tmp_path, monkeypatch, capfd, caplog):
 
 
 def built_from(raster, dem=None):
-    build_map([raster], raster.with_suffix(".map"), pooling(), dem, resolution_m=0.5)
+    """Cropped to its imagery first, which is quicker."""
+    with rasterio.open(raster) as source:
+        window = get_data_window(source.dataset_mask(), 0)
+        bands, tags = source.read(window=window), source.tags()
+        part = raster.with_name("part.tif")
+        write(part, bands, source.window_transform(window), source.crs, alpha="yes")
+    with rasterio.open(part, "r+") as cropped:
+        cropped.update_tags(**tags)
+    build_map([part], raster.with_suffix(".map"), pooling(), dem, resolution_m=0.5)
     return read_map(raster.with_suffix(".map"))
 
 
-def imaged_m2(built):
-    return (built.levels[0].bgra[..., 3] > 0).sum() * 0.5**2
+def imaged_m2(raster):
+    with rasterio.open(raster) as source:
+        return (
+            np.count_nonzero(source.dataset_mask())
+            * Source.open(raster, None).place.pixel_sides_m().prod()
+        )
 
 
 @pytest.mark.parametrize(
@@ -114,7 +128,7 @@ def test_each_kind_of_source_puts_the_ground_in_its_place(path, credit, fetch, o
     shift_m, correlation = misplacement(built)
     assert shift_m < 0.03
     assert correlation > 0.98
-    assert imaged_m2(built) == pytest.approx(160**2, rel=0.01)
+    assert imaged_m2(out) == pytest.approx(160**2, rel=0.01)
     assert built.attributions == (credit,)
 
 
@@ -213,7 +227,7 @@ def test_a_long_pause_holds_for_every_request(server, monkeypatch):
 def test_passing_faults_are_retried(fetch, server, out):
     server.script += [(503, {"Retry-After": "soon"}, PAGE), (200, {"Content-Length": 99}, b"\x89")]
     fetch()
-    assert imaged_m2(built_from(out)) == pytest.approx(160**2, rel=0.01)
+    assert imaged_m2(out) == pytest.approx(160**2, rel=0.01)
 
 
 def test_a_failed_fetch_goes_on_with_only_what_it_lacks(fetch, server, out):
@@ -224,7 +238,7 @@ def test_a_failed_fetch_goes_on_with_only_what_it_lacks(fetch, server, out):
     server.reset()
     assert "2 to download" in fetch()
     assert len(server.requests) == 2
-    assert imaged_m2(built_from(out)) == pytest.approx(160**2, rel=0.01)
+    assert imaged_m2(out) == pytest.approx(160**2, rel=0.01)
 
 
 def test_failed_tiles_are_holes_on_request_and_are_tried_again(fetch, server, caplog):

@@ -60,7 +60,7 @@ def picture(crs, left, bottom, right, top, size=(256, 256)):
     warp = cv2.getPerspectiveTransform(seen.T.copy(), np.float32(corners * size - 0.5))
     bgr = cv2.merge(list(ground()[::-1]))
     alpha = cv2.warpPerspective(np.full_like(bgr[..., 0], 255), warp, size, flags=cv2.INTER_NEAREST)
-    bgr = cv2.warpPerspective(bgr, warp, size, None, cv2.INTER_LANCZOS4, cv2.BORDER_REPLICATE)
+    bgr = cv2.warpPerspective(bgr, warp, size, None, cv2.INTER_CUBIC, cv2.BORDER_REPLICATE)
     return png(np.dstack([bgr, alpha])) if alpha.any() else None
 
 

@@ -16,7 +16,7 @@ from filelock import FileLock, Timeout
 from uav_vloc import __version__
 from uav_vloc.errors import InputError
 from uav_vloc.files import draft_for
-from uav_vloc.maps.mapfile import Arrays, Header, begin_map, seal_map
+from uav_vloc.maps.mapfile import FORMAT_VERSION, Arrays, Header, begin_map, seal_map
 from uav_vloc.maps.work import Work
 
 _log = logging.getLogger(__name__)
@@ -101,7 +101,8 @@ def _own_folder(out: Path) -> Iterator[Path]:
 def _key(header: Header, inputs: Sequence[Path]) -> str:
     """A copy can keep a file's size and time of writing, but not its time of change."""
     stats = [(path, path.stat().st_size, path.stat().st_ctime_ns) for path in inputs]
-    return hashlib.sha256(f"{__version__} {header!r} {stats!r}".encode()).hexdigest()
+    text = f"{FORMAT_VERSION} {__version__} {header!r} {stats!r}"
+    return hashlib.sha256(text.encode()).hexdigest()
 
 
 def _saved_px(folder: Path, key: str) -> int:
