@@ -9,6 +9,7 @@ from log_support import WRITERS, Gusty, damaged, subtitles, tlog
 
 from uav_vloc.errors import InputError
 from uav_vloc.geometry.heights import Datum
+from uav_vloc.localize.types import Telemetry
 from uav_vloc.recordings.logs import sync
 from uav_vloc.recordings.logs.logged import Fixes, Turns
 from uav_vloc.recordings.logs.read import read_log
@@ -117,7 +118,16 @@ def test_a_tlog_goes_on_across_a_reboot(read):
     assert told.height_m == pytest.approx(FLIGHT.position_m(1)[2], abs=0.3)
 
 
-@pytest.mark.parametrize("suffix", [".srt", *WRITERS])
+@pytest.mark.parametrize("content", ["", "1\n", subtitles(["Hello"])])
+def test_a_video_goes_on_without_subtitles_that_say_nothing(film, tmp_path, caplog, content):
+    (log := tmp_path / "video.srt").write_text(content)
+    recording = open_recording(film, Settings(), log_path=log)
+    assert (next(recording.frames()).telemetry, recording.truth) == (Telemetry(), None)
+    assert len(caplog.messages) == 1 and "is empty or cut off" in caplog.text
+    assert "taken to be 0 degrees up from straight down" in recording.choices
+
+
+@pytest.mark.parametrize("suffix", WRITERS)
 @pytest.mark.parametrize("content", [b"", b"1\n", b"<html>Not Found</html>\n" * 40])
 def test_what_is_no_log_is_refused_quietly(read, capfd, suffix, content):
     with pytest.raises(InputError, match=rf"log\{suffix}: .*(cut off|damaged)"):

@@ -95,7 +95,7 @@ def read_photo_tags(path: Path) -> PhotoTags:
     )
 
 
-def place_deg(lat_deg: float | None, lon_deg: float | None) -> tuple[float, float] | None:
+def _place_deg(lat_deg: float | None, lon_deg: float | None) -> tuple[float, float] | None:
     """None for what a receiver with no fix writes."""
     if lat_deg is None or lon_deg is None or not (abs(lat_deg) <= 90 and abs(lon_deg) <= 180):
         return None
@@ -145,10 +145,10 @@ def _time(tags: _Tags) -> datetime | None:
 
 
 def _lat_lon_deg(gps: _Tags, tags: _Tags) -> tuple[float, float] | None:
-    return place_deg(
+    return _place_deg(
         _degrees(gps.get(GPS.GPSLatitude), gps.get(GPS.GPSLatitudeRef), {"N": 1, "S": -1}),
         _degrees(gps.get(GPS.GPSLongitude), gps.get(GPS.GPSLongitudeRef), {"E": 1, "W": -1}),
-    ) or place_deg(
+    ) or _place_deg(
         _number(tags, "dji:GpsLatitude", "sensefly:Latitude"),
         _number(tags, "dji:GpsLongitude", "dji:GpsLongtitude", "sensefly:Longitude"),
     )

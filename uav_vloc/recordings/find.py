@@ -86,7 +86,8 @@ def _of_folder(path: Path, map_path: Path | None, log: Path | None) -> Found:
             f"{path}: holds no photos, no {FRAMES}/ with photos, no video and no bag"
             + (f"; it has {', '.join(kinds[:_NAMED_STRAYS])} files" if kinds else "")
         )
-    found = Found(tuple(images or videos), *map(entries.get, (CAMERA, TELEMETRY, TRUTH)))
+    camera, telemetry, truth = map(entries.get, (CAMERA, TELEMETRY, TRUTH))
+    found = Found(tuple(images or videos), camera, telemetry, truth)
     if not found.are_photos and (log or not found.telemetry):
         found = replace(found, log=log or _only_log(path, files) or _subtitles(found.images[0]))
     used = {each.resolve() for each in (*found.files, map_path) if each}

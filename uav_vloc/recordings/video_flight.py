@@ -80,6 +80,11 @@ def open_video(found: Found, settings: Settings, offset_s: float | None) -> Reco
             f"frames that look over {_FARTHEST_AHEAD_M:.0f} m ahead need --camera: a video may be "
             "cropped from the lens that its subtitles state"
         )
+    if log and not (log.logged.gimbal or log.logged.body):
+        lines.append(
+            "the subtitles do not say where the camera looks: it is taken to be "
+            f"{settings.tilt_deg:g} degrees up from straight down (--set tilt_deg=...)"
+        )
     if found.telemetry and not log:
         told = TelemetryLog(found.telemetry, gap_s, clip.duration_s, settings)
     sources = {
@@ -130,7 +135,7 @@ def _align(
         raise InputError(
             f"{path}: runs from {first_s:.1f} to {last_s:.1f} s of the video, which is outside it"
         )
-    if first_s > _SLACK_S or last_s + _SLACK_S < duration_s < math.inf:
+    if not logged.is_empty and (first_s > _SLACK_S or last_s + _SLACK_S < duration_s < math.inf):
         _log.warning(
             "%s: is cut off or short: it covers %.0f to %.0f s of the video's %.0f s",
             *(path, max(first_s, 0), min(last_s, duration_s), duration_s),

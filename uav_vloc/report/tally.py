@@ -2,6 +2,7 @@
 
 from functools import reduce
 from operator import add
+from typing import Any
 
 import numpy as np
 
@@ -23,9 +24,8 @@ class Tally:
 
     def score(self) -> Score:
         parts = (vars(each).values() for each in (*self._scores, Score.of(self._rows)))
-        return Score(
-            *(
-                np.concatenate(field) if isinstance(field[0], np.ndarray) else reduce(add, field)
-                for field in zip(*parts, strict=True)
-            )
-        )
+        fields: list[Any] = [
+            np.concatenate(field) if isinstance(field[0], np.ndarray) else reduce(add, field)
+            for field in zip(*parts, strict=True)
+        ]
+        return Score(*fields)

@@ -10,7 +10,6 @@ from pathlib import Path
 
 import numpy as np
 
-from uav_vloc.errors import InputError
 from uav_vloc.recordings.logs.logged import Channel, Fixes, Logged, Turns
 
 _NUMBER = r"([-+]?\d{1,9}(?:\.\d{1,20})?)"
@@ -37,8 +36,6 @@ def read_subtitles(path: Path, max_gap_s: float) -> Logged:
                 time_s = date_s - first_date_s
             numbers.extend([time_s, *_values(block)])
     table = np.array(numbers).reshape(-1, 11)
-    if not np.isfinite(table[:, 0]).any():
-        raise InputError("is empty, cut off, or holds no subtitles; remove it to go without")
     places = table[:, :3]
     # Some firmware writes radians. As degrees they would all lie in the Gulf of Guinea.
     if not (np.abs(places[:, 1:]) > (math.pi / 2, math.pi)).any():
@@ -50,8 +47,8 @@ def read_subtitles(path: Path, max_gap_s: float) -> Logged:
         places_deg=Fixes(places, max_gap_s),
         focal_35mm=Channel(table[:, [0, 10]], 1, max_gap_s),
     )
-    if not any(vars(logged).values()):
-        _log.warning("%s: holds no position, height, angle or focal length in DJI's forms", path)
+    if logged.is_empty:
+        _log.warning("%s: is empty or cut off, or holds no telemetry in DJI's forms", path)
     return logged
 
 

@@ -86,6 +86,10 @@ class Logged:
     focal_35mm: Channel
 
     @property
+    def is_empty(self) -> bool:
+        return not any(vars(self).values())
+
+    @property
     def span_s(self) -> tuple[float, float]:
         times_s = np.concatenate([channel.times_s for channel in vars(self).values()])
         return (float(times_s.min()), float(times_s.max())) if len(times_s) else (0.0, 0.0)
