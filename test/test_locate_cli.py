@@ -30,6 +30,9 @@ def test_demo_leaves_a_track_a_picture_a_target_and_its_error(tmp_path):
     target = rows(tmp_path / "target.csv")
     assert {row["status"] for row in target[23:30]} == {"lost"}  # the car is hidden
     assert all(row["lat_deg"] for row in target[:20] + target[35:])
+    page = (tmp_path / "report.html").read_text("utf-8")
+    assert 'id="localizer-map-119"' in page
+    assert 'id="tracker-frame-49"' in page
 
 
 def test_demo_leaves_a_track_that_is_not_its_own(tmp_path):

@@ -6,8 +6,6 @@ from typing import TYPE_CHECKING
 import click
 
 from uav_vloc.cli.common import PATH, say, with_settings
-from uav_vloc.cli.locate import run as locate
-from uav_vloc.cli.track import run as follow
 from uav_vloc.errors import InputError
 
 if TYPE_CHECKING:
@@ -22,10 +20,9 @@ _FRAMES = 120
 @with_settings
 def demo(out: Path, bag: bool, settings: "Settings") -> None:
     """Fly over a synthetic world, locate the flight on another year's map, and follow a car."""
+    from uav_vloc import follow, locate, write_report
     from uav_vloc.recordings.demo import MAP, demo_bag, demo_chase, demo_flight
     from uav_vloc.recordings.flight import MARK
-    from uav_vloc.report.write import write_report
-    from uav_vloc.track.boxes import Box
 
     flight, track, picture = out / "flight", out / "track.csv", out / "track.png"
     chase, target, page = out / "chase", out / "target.csv", out / "report.html"
@@ -37,8 +34,8 @@ def demo(out: Path, bag: bool, settings: "Settings") -> None:
         demo_bag(out / "bag", _FRAMES)
     demo_flight(flight, _FRAMES)
     recording = out / "bag" if bag else flight
-    locate(recording, flight / MAP, track, settings, picture=picture)
-    follow(chase, Box(*demo_chase(chase)), target, settings, map_path=flight / MAP)
+    locate(recording, flight / MAP, track, settings=settings, picture=picture, say=say)
+    follow(chase, demo_chase(chase), target, map_path=flight / MAP, settings=settings, say=say)
     write_report(
         track,
         page,
