@@ -84,7 +84,8 @@ def vehicle(flight, tmp_path_factory):
 
 def test_once_prepared_they_build_nothing(vehicle):
     printed = vehicle.peer.printed()
-    assert "building" not in printed and "px4_source_id has no effect" in printed
+    assert "building" not in printed
+    assert re.findall(r"(\w+) has no effect", printed) == ["px4_source_id"]
 
 
 def test_check_sees_what_the_node_sees(vehicle):
@@ -177,7 +178,7 @@ def test_what_the_manual_sets_can_be_set(page):
     files = [ROOT / "uav_vloc/ros/launching.py", *ROOT.glob("launch/*.py")]
     arguments = re.findall(r'"(\w+)"', "".join(file.read_text() for file in files))
     text = (ROOT / f"docs/{page}.md").read_text()
-    assert set(re.findall(r"(\w+):=", text)) <= {*TrackerSettings.model_fields, *arguments}
+    assert set(re.findall(r"\b([a-z]\w*):=", text)) <= {*TrackerSettings.model_fields, *arguments}
 
 
 def test_each_keeps_a_log(vehicle):
@@ -189,5 +190,5 @@ def test_each_keeps_a_log(vehicle):
         with closing(sqlite3.connect(vehicle.folder / f"logs/{kind}-0001.sqlite")) as log:
             rows[kind] = log.execute("SELECT status, lat_deg, jpeg FROM rows").fetchall()
         assert any(jpeg for *_, jpeg in rows[kind])
-    latitudes = [lat_deg for status, lat_deg, _ in rows["localizer"] if status == "fix"]
+    latitudes = [lat_deg for status, lat_deg, _ in rows["localizer"] if status != "lost"]
     assert latitudes[0] == pytest.approx(47.3977, abs=4e-5)

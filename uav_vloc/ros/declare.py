@@ -10,7 +10,7 @@ from rclpy.parameter import Parameter
 
 from uav_vloc.errors import InputError
 from uav_vloc.nets.runner import thread_count
-from uav_vloc.ros.parameters import AnySettings, without_effect, without_ros_own
+from uav_vloc.ros.parameters import AnySettings, without_ros_own
 
 
 def read_settings(node: Node, parse: Callable[[dict[str, Any]], AnySettings]) -> AnySettings:
@@ -24,8 +24,6 @@ def read_settings(node: Node, parse: Callable[[dict[str, Any]], AnySettings]) ->
         if name not in ours:
             node.declare_parameter(name, value, ParameterDescriptor(dynamic_typing=True))
     node.add_on_set_parameters_callback(partial(_refuse_changes, type(settings).model_fields))
-    for problem in without_effect(settings):
-        node.get_logger().warning(problem)
     # Left to itself, a network would take every core, and answers would queue behind it.
     threads = settings.threads or max(1, thread_count(settings) - 1)
     return settings.model_copy(update={"threads": threads})

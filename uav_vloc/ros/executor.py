@@ -49,7 +49,8 @@ def _empty(subscription: Subscription) -> None:
 
 
 def _take(subscription: Subscription) -> Any:
-    if subscription.msg_type.__name__ in LAYOUTS:
-        return take_image(subscription)
-    taken = subscription.handle.take_message(subscription.msg_type, subscription.raw)
+    kind: Any = subscription.msg_type
+    if kind.__name__ in LAYOUTS:
+        return take_image(subscription, kind.__name__)
+    taken = subscription.handle.take_message(kind, subscription.raw)
     return taken and taken[0]

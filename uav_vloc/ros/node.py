@@ -26,7 +26,7 @@ from uav_vloc.ros.health import Health, Outcome
 from uav_vloc.ros.inputs import Inputs
 from uav_vloc.ros.map_picture import MapPicture
 from uav_vloc.ros.outputs import Outputs
-from uav_vloc.ros.parameters import settings_from
+from uav_vloc.ros.parameters import settings_from, without_effect
 from uav_vloc.ros.pictures import Pictures
 from uav_vloc.ros.pixels import Pixels
 from uav_vloc.ros.reporter import Reporter
@@ -39,6 +39,8 @@ class LocalizerNode:
     def __init__(self, node: Node, stack: ExitStack) -> None:
         self._node = node
         self._settings = settings = read_settings(node, settings_from)
+        for problem in without_effect(settings):
+            node.get_logger().warning(problem)
         self._inputs = Inputs(node, settings)
         self._inbox = self._inputs.inbox
         if settings.publish_tf:

@@ -72,14 +72,14 @@ class _Serialised:
         self._free()
 
 
-def take_image(subscription: Subscription) -> Image | CompressedImage | None:
-    """None if there is none, or if it is cut off before its pixels."""
+def take_image(subscription: Subscription, name: str) -> Image | CompressedImage | None:
+    """`name` is its type's. None if there is none, or if it is cut off before its pixels."""
     taken = _Serialised()
     handle = ctypes.c_void_p(subscription.handle.pointer)
     failed = _RCL.rcl_take_serialized_message(handle, ctypes.byref(taken.array), None, None)
     if failed or not taken.array.length:
         return None
-    return image_from_cdr(np.asarray(taken).data, subscription.msg_type.__name__)
+    return image_from_cdr(np.asarray(taken).data, name)
 
 
 def image_from_cdr(cdr: memoryview, name: str) -> Image | CompressedImage | None:
@@ -93,9 +93,8 @@ def image_from_cdr(cdr: memoryview, name: str) -> Image | CompressedImage | None
         (value,) = number.unpack_from(cdr, at)
         at += number.size
         if letter in "sy":
-            value, at = cdr[at : at + value], at + value
-        if letter == "s":
-            value = bytes(value).partition(b"\0")[0].decode(errors="replace")
+            content, at = cdr[at : at + value], at + value
+            value = content if letter == "y" else str(content, errors="replace").rstrip("\0")
         values.append(value)
     sec, nanosec, frame_id, *rest = values
     return kind(Header(stamp=Time(sec=sec, nanosec=nanosec), frame_id=frame_id), *rest)
