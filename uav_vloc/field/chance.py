@@ -17,7 +17,7 @@ from uav_vloc.matching.detail import detail
 from uav_vloc.nets.layers import CELL_PX
 
 LIKELY = 0.5
-SIGNS = ("size", "length", "detail", "contrast", "slide", "rival")
+SIGNS = ("size", "variety", "contrast", "slide", "rival")
 _LEAST_COVERED = 0.25
 _SLIDE_CELLS, _RIVAL_CELLS = (2, 4), 24
 _BLANK_MARGIN = 2.0  # a map's own noise and seams are nothing that a camera could follow
@@ -54,13 +54,12 @@ def look_at(built: BuiltMap, centre_m: NDArray, view_m: float) -> Spot:
     slide, rival = _likenesses(detail(around), inner)
     signs = (
         math.log(valid.sum()) / 2,
-        np.linalg.norm(cells, axis=1).mean(),
         math.log(np.linalg.norm(cells - cells.mean(0), axis=1).mean() + 1e-3),
         math.log(contrast),
         slide,
         rival,
     )
-    return Spot(covered, False, tuple(map(float, signs)))
+    return Spot(covered, False, signs)
 
 
 def _likenesses(around: NDArray, inner: tuple[slice, ...]) -> tuple[float, float]:

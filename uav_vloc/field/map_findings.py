@@ -32,7 +32,7 @@ def check_map(
         found = "the camera looks too far from straight down for any fix"
         yield Finding(Level.FAIL, "mounting", found, "check tilt_deg and max_off_nadir_deg")
         return
-    route = mission and lay_route(mission, outlook.map, outlook.takeoff_amsl_m, height_m)
+    route = lay_route(mission, outlook.map, outlook.takeoff_amsl_m, height_m) if mission else None
     heights_m = route.height_agl_m if route else np.array([height_m])
     yield _check_resolution(outlook, heights_m)
     spots = outlook.along(route) if route else []

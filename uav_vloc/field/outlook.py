@@ -11,7 +11,7 @@ from uav_vloc.field.route import Route
 from uav_vloc.geometry.camera import Camera
 from uav_vloc.geometry.frames import yawed_enu
 from uav_vloc.geometry.geodesy import PixelGrid
-from uav_vloc.localize.hypotheses import usable_heights_m, view_size_px
+from uav_vloc.localize.hypotheses import usable_heights_m
 from uav_vloc.localize.prior import make_prior
 from uav_vloc.localize.screen import screen_angle
 from uav_vloc.localize.types import Frame, Telemetry
@@ -42,7 +42,7 @@ class Outlook:
         prior = make_prior(frame, settings, None)
         self.takeoff_amsl_m = settings.takeoff_amsl_m
         self.too_oblique = screen_angle(prior, settings) is not None
-        self.view_per_height = view_size_px(prior.pose(1.0), 1.0)
+        self.view_per_height = prior.view_per_height
         self.lowest_m, self.highest_m = usable_heights_m(prior, built)
         self._ahead = prior.pose(1.0).footprint_m(0.0).mean(0)
 

@@ -21,14 +21,16 @@ _SHIFT = 4  # OpenCV draws to a sixteenth of a pixel
 def draw_chances(
     built: BuiltMap, sheet: Sheet, route: Route | None, spots: Sequence[Spot]
 ) -> NDArray:
-    chances = np.array([[spot.chance for spot in row] for row in sheet.spots], np.float32)
+    chances: NDArray = np.array([[spot.chance for spot in row] for row in sheet.spots], np.float32)
     zoom = max(1, _SIDE_PX // max(chances.shape))
     pixels, size_px = sheet.pixels.coarser(1 / zoom), (zoom * chances.shape[1], zoom * len(chances))
     ground = north_up(built, pixels, size_px)
     chances = cv2.resize(chances, size_px, interpolation=cv2.INTER_LINEAR)
     tint = (_TINT * (1 - chances) ** 1.5 * ground.any(-1))[..., None]
     bgr = (ground * (1 - tint) + tint * _UNLIKELY_BGR).astype(np.uint8)
-    rims, _ = cv2.findContours(np.uint8(chances < LIKELY), cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)
+    rims, _ = cv2.findContours(
+        (chances < LIKELY).astype(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE
+    )
     cv2.drawContours(bgr, rims, -1, _UNLIKELY_BGR, 1, cv2.LINE_AA)
     keys = [(f"a fix is unlikely from {sheet.height_m:.0f} m", _UNLIKELY_BGR)]
     if route:

@@ -101,6 +101,7 @@ def read_footage(
             "record a minute of flight; `uav-vloc info` shows what this recording holds",
         )
     indices, times_s, tolds, *numbers = zip(*rows, strict=True)
+    attitudes_deg, mountings_deg, gnss_deg = (np.array(each, float) for each in numbers)
     pairs, pixels, sigmas_px = zip(*links, strict=True) if links else ((), (), ())
     return Footage(
         odometry.camera,
@@ -108,8 +109,10 @@ def read_footage(
         np.array(indices),
         np.array(times_s) - times_s[0],
         list(tolds),
-        *(np.array(each, float) for each in numbers),
-        links=Links(
+        attitudes_deg,
+        mountings_deg,
+        gnss_deg,
+        Links(
             np.array(pairs, int).reshape(-1, 2),
             np.reshape(pixels, (-1, 2, _POINTS, 2)),
             np.array(sigmas_px),
