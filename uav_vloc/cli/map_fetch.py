@@ -114,10 +114,11 @@ def _route(path: Path, settings: "Settings") -> "Route":
     recording = open_recording(path, settings)
     datums = Datums(settings.takeoff_amsl_m, settings.geoid_undulation_m)
     points_deg, heights_m = [], []
-    for index, frame in enumerate(recording.outline() if recording.truth else ()):
-        points_deg.append(recording.truth and recording.truth.lat_lon_deg(index, frame.time_s))
-        if (height_m := frame.telemetry.height_m) is not None:
-            heights_m.append(flying_height_m(height_m, frame.telemetry.height_datum, datums))
+    if truth := recording.truth:
+        for index, frame in enumerate(recording.outline()):
+            points_deg.append(truth.lat_lon_deg(index, frame.time_s))
+            if (height_m := frame.telemetry.height_m) is not None:
+                heights_m.append(flying_height_m(height_m, frame.telemetry.height_datum, datums))
     if not any(points_deg):
         raise InputError(f"{path}: holds no positions; give --box, or --centre and --radius")
     return Route(list(filter(None, points_deg)), list(filter(None, heights_m)))

@@ -72,7 +72,7 @@ def weighted(bgra: NDArray) -> NDArray[np.float32]:
 def unweighted(total: NDArray, valid: NDArray, alpha: NDArray | int) -> NDArray[np.uint8]:
     """The inverse of `weighted`, with zero where not `valid`."""
     scale = valid / np.maximum(total[..., 3], np.float32(1e-6))
-    bgra = cv2.multiply(total, cv2.merge([scale] * 4), dtype=cv2.CV_8U)
+    bgra: NDArray = cv2.multiply(total, cv2.merge([scale] * 4), dtype=cv2.CV_8U)
     bgra[..., 3] = np.clip(np.rint(valid * alpha), 0, 255)
     return bgra
 
@@ -109,7 +109,8 @@ def _sample(layer: Layer, pixels: PixelGrid, shape: tuple[int, int]) -> NDArray 
     if not bgra[..., 3].any():
         return None
     (left, top), (right, bottom) = start - low, high - stop
-    source = weighted(cv2.copyMakeBorder(bgra, top, bottom, left, right, cv2.BORDER_CONSTANT))
+    padded = cv2.copyMakeBorder(bgra, top, bottom, left, right, cv2.BORDER_CONSTANT)
+    source: NDArray = weighted(padded)
     if max(map(len, kernels)) > 1:
         source = cv2.sepFilter2D(source, -1, kernels[0], kernels[1], borderType=cv2.BORDER_CONSTANT)
     down, across = map(_from_knots, shape)
