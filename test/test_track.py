@@ -64,6 +64,11 @@ def test_another_car_is_not_taken_and_the_target_is_found_across_the_frame(track
     assert [holds(tracker, *scene(index, [(410, 30, RED)])) for index in range(18, 26)][-1]
 
 
+def test_bare_ground_where_the_target_should_be_gets_no_box(tracker):
+    assert tracker.step(scene(6, [])[0]).loss is Loss.NOT_SEEN
+    assert holds(tracker, *drive(8)[7])
+
+
 def test_a_target_that_leaves_the_image_is_lost(network):
     tracker = Tracker(network)
     frames = [scene(index, [(400 + 8 * index, 150, RED)]) for index in range(18)]

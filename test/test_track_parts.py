@@ -10,6 +10,7 @@ from uav_vloc.bench.track_score import TrackScore
 from uav_vloc.errors import InputError
 from uav_vloc.recordings.sequences import find_sequences
 from uav_vloc.track.boxes import Box, crop, overlap
+from uav_vloc.track.colours import histogram, telling
 from uav_vloc.track.motion import CameraMotion, carried
 
 NAN = [np.nan] * 4
@@ -39,6 +40,14 @@ def test_camera_motion_is_in_the_frames_own_pixels_and_blank_frames_have_none():
     assert carried(np.array([600.0, 300]), homography) == pytest.approx([570, 288], abs=0.5)
     motion.step(np.zeros((720, 1280, 3), np.uint8))
     assert motion.step(np.zeros((720, 1280, 3), np.uint8)) is None
+
+
+def test_only_the_targets_rare_colours_tell():
+    thumbnail, frame = np.full((17, 17, 3), 120, np.uint8), np.full((90, 90, 3), 120, np.uint8)
+    thumbnail[:8] = frame[:3, :3] = 40, 40, 210
+    frame[-3:, -3:] = 200, 90, 30
+    weights = telling(frame, histogram(thumbnail))
+    assert weights[0, 0] > 10 * weights[45, 45] > weights[-1, -1] == 0
 
 
 def test_a_lost_frame_scores_nothing_and_a_hidden_one_is_counted_apart():

@@ -2,17 +2,16 @@
 
 from dataclasses import dataclass
 
-import cv2
 import numpy as np
 from numpy.typing import NDArray
 
 from uav_vloc.track.boxes import Box, crop
+from uav_vloc.track.colours import histogram
 from uav_vloc.track.network import Network, View
 from uav_vloc.track.online import OnlineFilter
 from uav_vloc.track.tuning import Tuning
 
 _THUMBNAIL_PX = 17
-_COLOUR_BINS = 8
 _SHARPENING = 3  # at which the centroid of nine cells of the filter's bell is near its top
 
 
@@ -34,7 +33,7 @@ class Looks:
         self._marked = self._recent = network.template(view, box.centre_px)
         self._filter = OnlineFilter(view)
         self.thumbnail = _thumbnail(bgr, box.centre_px, box.size_px).astype(np.float32)
-        self._colours = [_colours(self.thumbnail)] * 2  # as marked, and of late
+        self.colours = [histogram(self.thumbnail)] * 2  # as marked, and of late
         # The network's idea of this target's edges need not be the operator's.
         self._size_gain = np.ones(2)
         seen = self._sight_in(view, bgr)
@@ -59,19 +58,19 @@ class Looks:
         around = np.s_[:, max(0, row - 1) : row + 2, max(0, column - 1) : column + 2]
         votes = (proposals.chances[around] * scores[around[1:]]).astype(float) ** 2 + 1e-30
         found_px, extent_px = (
-            np.tensordot(votes / votes.sum(), values[around], 3)
+            votes.ravel() @ values[around].reshape(-1, 2) / votes.sum()
             for values in (proposals.centres_px, proposals.sizes_px)
         )
         bell = np.maximum(response[around[1:]], 1e-3) ** _SHARPENING
-        peak_px = np.tensordot(bell / bell.sum(), view.grid_px[around[1:]], 2)
+        peak_px = bell.ravel() @ view.grid_px[around[1:]].reshape(-1, 2) / bell.sum()
         found_px += tuning.centre_share * (peak_px - found_px)
         score = float(scores[row, column] * inside[row, column])
         return Sighting(found_px, extent_px * self._size_gain, score, view, response)
 
     def likeness(self, bgr: NDArray, sighting: Sighting) -> float:
         """The Bhattacharyya coefficient of its colours and the target's, 0 to 1."""
-        seen = _colours(_thumbnail(bgr, sighting.centre_px, sighting.size_px))
-        return max(float(np.sqrt(seen * known).sum()) for known in self._colours)
+        seen = histogram(_thumbnail(bgr, sighting.centre_px, sighting.size_px))
+        return max(float(np.sqrt(seen * known).sum()) for known in self.colours)
 
     def learn(self, bgr: NDArray, sighting: Sighting) -> None:
         rate = self._tuning.template_rate
@@ -80,17 +79,8 @@ class Looks:
         self._recent = self._recent + rate * (template - self._recent)
         thumbnail = _thumbnail(bgr, sighting.centre_px, sighting.size_px)
         self.thumbnail += 0.1 * (thumbnail - self.thumbnail)
-        self._colours[1] = self._colours[1] + 0.1 * (_colours(thumbnail) - self._colours[1])
+        self.colours[1] = self.colours[1] + 0.1 * (histogram(thumbnail) - self.colours[1])
 
 
 def _thumbnail(bgr: NDArray, centre_px: NDArray, size_px: NDArray) -> NDArray:
     return crop(bgr, centre_px, np.diag(size_px / _THUMBNAIL_PX), _THUMBNAIL_PX)
-
-
-def _colours(thumbnail: NDArray) -> NDArray:
-    """A histogram of the box's middle, where the ground shows least. Neighbouring bins share."""
-    middle = np.ascontiguousarray(thumbnail[2:-2, 3:-3], np.uint8)
-    lab = cv2.cvtColor(middle, cv2.COLOR_BGR2Lab).reshape(-1, 3).T
-    bins = np.clip((lab - [[0], [88], [88]]) / [[255], [80], [80]], 0, 1) * (_COLOUR_BINS - 1)
-    light, red, yellow = np.maximum(0, 1 - np.abs(bins[..., None] - np.arange(_COLOUR_BINS)))
-    return np.einsum("ni,nj,nk->ijk", light, red, yellow) / len(light)

@@ -8,6 +8,7 @@ from uav_vloc.matching import flow
 from uav_vloc.track.tuning import Tuning
 
 _TOLERANCE_PX = 1.0  # of the small image
+_ENOUGH_CORNERS = 60  # of more, every other one serves
 
 
 class CameraMotion:
@@ -19,6 +20,7 @@ class CameraMotion:
         """The ground's homography from the last frame to this one, if the two show it."""
         before, self._grey = self._grey, flow.small_grey(bgr)
         corners = flow.corners(before)
+        corners = corners[:: 1 + (len(corners) > _ENOUGH_CORNERS)].copy()
         followed = flow.follow(before, corners, self._grey, np.eye(3))
         fit = flow.fit_homography(corners, followed, _TOLERANCE_PX)
         return None if fit is None else np.linalg.inv(self._shrink) @ fit[0] @ self._shrink
@@ -39,7 +41,9 @@ class Course:
     def __init__(self, centre_px: NDArray, size_px: NDArray, tuning: Tuning) -> None:
         self.centre_px, self.size_px, self._tuning = centre_px, size_px, tuning
         self.last_seen_px = centre_px  # on the ground, which the camera's motion carries along
+        self.last_in_image_px = centre_px
         self.unseen_s = 0.0
+        self.steady_size_px = size_px  # what a passing occlusion has not had time to change
         self._guesses_px = np.array([centre_px, centre_px])
         self._velocities_px_s = np.zeros((2, 2))
         self._misses = np.array([0.05, 0.1])  # mean squares, in the target's sizes
@@ -72,5 +76,10 @@ class Course:
         else:
             self._velocities_px_s[:] = 0
         self._guesses_px[:] = self.centre_px = self.last_seen_px = centre_px
-        self.size_px = self.size_px * (size_px / self.size_px) ** size_rate
+        self.last_in_image_px = centre_px
+        change = np.log(size_px / self.size_px)
+        change += (self._tuning.shape_share - 1) * (change - change.mean())
+        self.size_px = self.size_px * np.exp(size_rate * change)
+        rate = self.unseen_s / (self.unseen_s + self._tuning.steady_s)
+        self.steady_size_px = self.steady_size_px * (self.size_px / self.steady_size_px) ** rate
         self.unseen_s = 0.0

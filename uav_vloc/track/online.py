@@ -1,9 +1,9 @@
 """A filter learned during the track, which tells this target from what has been seen beside it."""
 
+import cv2
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
+from numpy.lib.stride_tricks import as_strided, sliding_window_view
 from numpy.typing import NDArray
-from scipy.sparse.linalg import cg
 
 from uav_vloc.nets.anchors import FILTER_CELLS, FILTER_RIDGE, FILTER_SIGMA_CELLS
 from uav_vloc.track.network import View
@@ -34,10 +34,14 @@ class OnlineFilter:
     def respond(self, view: View) -> NDArray:
         """(h, w): about 1 on the target and 0 elsewhere."""
         rows, columns, channels = view.for_filter.shape
-        taps = view.for_filter @ self._weights.reshape(channels, -1) / FILTER_CELLS
-        padded = _padded(taps)
-        shifts = enumerate(np.ndindex(FILTER_CELLS, FILTER_CELLS))
-        return np.sum([padded[y : y + rows, x : x + columns, tap] for tap, (y, x) in shifts], 0)
+        padded = _padded(view.for_filter)
+        taps = padded.reshape(-1, channels) @ self._weights.reshape(channels, -1)
+        taps = taps.reshape(*padded.shape[:2], FILTER_CELLS, FILTER_CELLS)
+        down, across, tap_down, tap_across = taps.strides
+        # Each cell takes each tap from the neighbour that lies under it.
+        strides = (down + tap_down, across + tap_across, down, across)
+        shifted = as_strided(taps, (FILTER_CELLS, FILTER_CELLS, rows, columns), strides)
+        return shifted.sum((0, 1)) / FILTER_CELLS
 
     def learn(self, view: View, centre_px: NDArray, response: NDArray) -> None:
         offsets = view.offsets_cells(centre_px).ravel()
@@ -54,8 +58,20 @@ class OnlineFilter:
         self._gram[:, rows] = products = self._patches @ patches.T
         self._gram[rows] = products.T
         self._gram[rows, rows] += FILTER_RIDGE
-        self._dual, _ = cg(self._gram, self._labels, self._dual, atol=0, maxiter=iterations)
+        self._descend(iterations)
         self._weights = self._dual @ self._patches
+
+    def _descend(self, iterations: int) -> None:
+        """Conjugate gradients. SciPy's spends three quarters of its time round these products."""
+        direction = residual = self._labels - self._gram @ self._dual
+        for _ in range(iterations):
+            if (error := residual @ residual) < 1e-8:
+                break
+            pushed = self._gram @ direction
+            length = error / (direction @ pushed)
+            self._dual += length * direction
+            residual = residual - length * pushed
+            direction = residual + (residual @ residual) / error * direction
 
 
 def _patches(view: View) -> NDArray:
@@ -65,7 +81,8 @@ def _patches(view: View) -> NDArray:
 
 
 def _padded(cells: NDArray) -> NDArray:
-    return np.pad(cells, [(FILTER_CELLS // 2,) * 2] * 2 + [(0, 0)])
+    rim = FILTER_CELLS // 2
+    return cv2.copyMakeBorder(cells, rim, rim, rim, rim, cv2.BORDER_CONSTANT)
 
 
 def _bell(offsets_cells: NDArray) -> NDArray:

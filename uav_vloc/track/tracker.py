@@ -1,6 +1,7 @@
 """Keeps a marked target in its box, says when it is lost, and finds it again."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,7 +20,8 @@ from uav_vloc.track.types import Loss, Target
 SMALLEST_PX = 4
 CLOCK_JUMP_S = (-JUMP_S, 10.0)  # a step outside this range ends the track
 _UNTIMED_STEP_S = 0.1
-_DOUBTFUL_FRAMES = 2  # in a row, that still get a box
+_GAIN = 0.02  # in score
+_DOUBTFUL_FRAMES = 2  # in a row, that may still get a box
 
 
 class Tracker:
@@ -89,7 +91,7 @@ class _Track:
         self._looks = Looks(network, bgr, box, tuning)
         self._unlearned_s, self._doubtful = 0.0, 0
         self._search: Search | None = None  # while it is lost
-        self._candidate: tuple[NDArray, NDArray] | None = None  # centre and size, seen once
+        self._candidate: Sighting | None = None  # seen on the last frame, but not taken
 
     def step(self, bgr: NDArray, elapsed_s: float) -> Target:
         homography = self._camera.step(bgr)
@@ -100,12 +102,16 @@ class _Track:
         if homography is not None:
             self._search.carry(homography)
             if self._candidate:
-                self._candidate = carried(self._candidate[0], homography), self._candidate[1]
+                centre_px = carried(self._candidate.centre_px, homography)
+                self._candidate = replace(self._candidate, centre_px=centre_px)
         return self._find(bgr, self._search)
 
     def _follow(self, bgr: NDArray) -> Target:
         course, tuning = self._course, self._tuning
         sighting = self._looks.sight(bgr, _into(bgr, course.centre_px), course.size_px)
+        if tuning.glimpse <= sighting.score < tuning.learn and self._away(sighting) > 1:
+            # Near the crop's rim a target scores less than it should.
+            sighting = self._looks.sight(bgr, _into(bgr, sighting.centre_px), course.size_px)
         if sighting.score >= tuning.keep:
             if sighting.score >= tuning.learn and self._unlearned_s >= tuning.lesson_s:
                 self._looks.learn(bgr, sighting)
@@ -113,43 +119,62 @@ class _Track:
             return self._take(bgr, sighting)
         self._doubtful += 1
         box = Box.around(course.centre_px, course.size_px).within(*bgr.shape[1::-1])
-        if self._doubtful <= _DOUBTFUL_FRAMES and min(box.w, box.h) >= 1:
+        if self._doubtful > _DOUBTFUL_FRAMES or min(box.w, box.h) < 1:
+            self._search, course.size_px = Search(), course.steady_size_px
+        elif sighting.score >= tuning.glimpse:
             return Target(box, sighting.score)
-        self._search = Search()
         return Target(None, sighting.score, Loss.NOT_SEEN)
 
     def _find(self, bgr: NDArray, search: Search) -> Target:
         """Where it should be, one good look takes it back. Elsewhere it takes two, and better."""
         course, tuning, looks = self._course, self._tuning, self._looks
         candidate, self._candidate = self._candidate, None
-        elsewhere = candidate or search.next_place(bgr, looks.thumbnail, course)
+        if candidate:
+            elsewhere = candidate.centre_px, _fitted(candidate.size_px, bgr)
+        else:
+            elsewhere = search.next_place(bgr, looks, course)
         sightings = [
             looks.sight(bgr, _into(bgr, centre_px), size_px)
             for centre_px, size_px in ((course.centre_px, course.size_px), elsewhere)
         ]
         for sighting in sorted(sightings, key=lambda each: -each.score):
-            away = np.linalg.norm(sighting.centre_px - course.centre_px) / course.scale_px
+            if sighting.score < tuning.keep:
+                break
+            away, likeness = self._away(sighting), looks.likeness(bgr, sighting)
             far = min(1.0, away / (2 * tuning.near_sizes)) ** 2
             bar = tuning.retake_near + far * (tuning.retake_far - tuning.retake_near)
-            if sighting.score < tuning.keep or looks.likeness(bgr, sighting) < tuning.colour:
-                continue
-            again = candidate is not None and sighting is sightings[1]
-            if sighting.score >= bar and (again or away < tuning.near_sizes):
+            bar += max(0.0, tuning.colour - likeness) / 4
+            before = candidate if sighting is sightings[1] else None
+            trusted = before is not None or away < tuning.near_sizes
+            if trusted and sighting.score >= bar and likeness >= tuning.least_colour:
                 self._search = self._candidate = None
+                self._unlearned_s = tuning.lesson_s - tuning.settle_s
+                if before:
+                    course.size_px = elsewhere[1]
                 return self._take(bgr, sighting)
-            if not (again or self._candidate) and sighting.score >= 0.8 * bar:
-                self._candidate = sighting.centre_px, np.sqrt(sighting.size_px * course.size_px)
+            # Each look centres and sizes the next, for as long as that makes it likelier.
+            rising = not before or sighting.score > before.score + _GAIN
+            if rising and (sighting is sightings[1] or sighting.score >= bar):
+                self._candidate = self._candidate or sighting
         return Target(None, max(each.score for each in sightings), Loss.NOT_SEEN)
+
+    def _away(self, sighting: Sighting) -> float:
+        """From where it was expected, in the target's sizes."""
+        offset_px = sighting.centre_px - self._course.centre_px
+        return float(np.linalg.norm(offset_px)) / self._course.scale_px
 
     def _take(self, bgr: NDArray, sighting: Sighting) -> Target:
         course, frame_px = self._course, bgr.shape[1::-1]
         rate = self._tuning.size_rate * min(1.0, sighting.score / 0.7)
-        size_px = np.clip(sighting.size_px, SMALLEST_PX, frame_px)
-        course.correct(_into(bgr, sighting.centre_px), size_px, rate)
+        course.correct(_into(bgr, sighting.centre_px), _fitted(sighting.size_px, bgr), rate)
         self._doubtful = 0
         return Target(
             Box.around(course.centre_px, course.size_px).within(*frame_px), sighting.score
         )
+
+
+def _fitted(size_px: NDArray, bgr: NDArray) -> NDArray:
+    return np.clip(size_px, SMALLEST_PX, bgr.shape[1::-1])
 
 
 def _into(bgr: NDArray, point_px: NDArray) -> NDArray:
