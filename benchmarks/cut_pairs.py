@@ -1,4 +1,4 @@
-"""Cuts template pairs from tracking sequences, in the layout that `uav-vloc bench --templates` reads.
+"""Cuts template pairs from tracking sequences, for `uav-vloc bench --templates`.
 
 The weights of `match --method blend` are fitted to these (docs/match.md).
 """

@@ -10,9 +10,11 @@ import rasterio
 import torch
 
 from uav_vloc.cli.main import main
+from uav_vloc.cli.match import METHOD_NAMES
 from uav_vloc.errors import InputError
 from uav_vloc.matching.finder import METHODS, Finder
-from uav_vloc.nets import plain
+from uav_vloc.matching.zoomed import Zoom
+from uav_vloc.nets import plain, taps
 from uav_vloc.nets.export import export_onnx
 from uav_vloc.nets.layers import VGG16
 from uav_vloc.nets.vgg import Vgg
@@ -37,13 +39,15 @@ def random_vgg(layer):
 
 @pytest.fixture
 def random_weights(monkeypatch, tmp_path_factory):
-    def graph(layer, _settings):
-        path = tmp_path_factory.getbasetemp() / f"random-vgg-{layer}.onnx"
+    def graph(name, make_model):
+        path = tmp_path_factory.getbasetemp() / f"random-vgg-{name}.onnx"
         if not path.exists():
-            export_onnx(random_vgg(layer), path)
+            export_onnx(make_model(), path)
         return path
 
-    monkeypatch.setattr(plain, "vgg_graph", graph)
+    monkeypatch.setattr(plain, "vgg_graph", lambda n, _: graph(n, lambda: random_vgg(n)))
+    monkeypatch.setattr(taps, "imagenet_vgg", lambda layer, _: random_vgg(layer))
+    monkeypatch.setattr(taps, "cached_graph", lambda _, name, make_model: graph(name, make_model))
 
 
 @pytest.fixture
@@ -77,6 +81,29 @@ def test_cells_in_windows_are_those_of_one_pass_in_torch(random_weights, monkeyp
     np.testing.assert_allclose(cells, expected[0].permute(1, 2, 0).numpy(), atol=tolerance)
 
 
+def test_each_tap_is_its_layer_on_the_common_grid(random_weights):
+    image = IMAGE[:32, :48]
+    cells = taps.VggTaps.open(SETTINGS).cells(image)
+    for name, layer in taps.TAPS.items():
+        with torch.no_grad():
+            planes = random_vgg(13).features[: {2: 4, 5: 9, 9: 16, 13: 23}[layer]](
+                torch.from_numpy(taps.imagenet_input(image[None]))
+            )[0]
+        method = cv2.INTER_LINEAR if layer == 13 else cv2.INTER_AREA
+        expected = np.dstack([cv2.resize(p, (12, 8), interpolation=method) for p in planes.numpy()])
+        np.testing.assert_allclose(cells[name], expected, atol=0.02 * expected.max())
+
+
+@pytest.mark.parametrize("box", [(60, 45, 22, 19), (11, 20, 133, 70)])
+def test_a_zoomed_score_belongs_to_the_pixel_that_it_came_from(box):
+    x, y, w, h = box
+    zoom = Zoom.choose((h, w), IMAGE.shape, 200_000, 32)
+    template = zoom.of(IMAGE[y : y + h, x : x + w])
+    assert 30 < np.sqrt(template[..., 0].size) < 52
+    heat = cv2.matchTemplate(zoom.of(IMAGE), template, cv2.TM_CCOEFF_NORMED)
+    assert cv2.minMaxLoc(zoom.undone(heat, 1, (124 - h, 162 - w)))[3] == (x, y)
+
+
 @pytest.mark.parametrize("method", METHODS)
 def test_each_method_finds_a_noisy_picture(match, method):
     noise = np.random.default_rng(1).normal(0, 15, CUT_OUT.shape)
@@ -93,6 +120,12 @@ def test_a_cut_out_is_placed_to_the_pixel(match, box):
     x, y, w, h = box
     cv2.imwrite("template.png", IMAGE[y : y + h, x : x + w])
     assert tuple(match("template.png image.png").values())[:4] == box
+
+
+def test_an_image_too_long_for_the_blend_is_still_searched(match):
+    cv2.imwrite("long.png", np.hstack([IMAGE[::-1, ::-1]] * 12 + [IMAGE])[30:70])
+    assert match("template.png long.png")["x"] == 12 * 161 + X
+    assert "too large for a template" in match("template.png long.png --method cooccurrence")
 
 
 def test_the_box_stays_inside_the_image(random_weights):
@@ -139,7 +172,7 @@ def test_the_heat_map_is_hottest_at_the_boxs_centre(match):
         ("blank.png image.png", "the template is blank"),
         ("template.png blank.png", "the image is blank"),
         ("speck.png image.png", "the template, 9 x 3, is under 4 px"),
-        ("template.png image.png --method sift", "not one of fused, correlation, qatm, ncc"),
+        ("template.png image.png --method sift", "not one of " + ", ".join(METHOD_NAMES)),
         ("template.png image.png --heatmap heat.txt", "heat.txt: name a .png or .jpg"),
         ("template.png image.png --heatmap ./image.png", "image.png: is one of the inputs"),
     ],
@@ -168,11 +201,48 @@ def test_work_past_the_limits_is_refused_before_it_starts(monkeypatch, rows, col
         Finder(SETTINGS).find(image[:10, :1200], image, "fused")
 
 
+@pytest.fixture
+def bench(tmp_path, monkeypatch, capfd, random_weights):
+    """Runs on two pairs, the second of them labelled half a box off."""
+    monkeypatch.chdir(tmp_path)
+    for name, x in (("pair1", X), ("pair2", X - W / 2)):
+        cv2.imwrite(f"{name}_frm1_a_10.png", IMAGE[5:, 3:])
+        cv2.imwrite(f"{name}_frm2_a_30.png", IMAGE)
+        (tmp_path / f"{name}_frm1_a_10.txt").write_text(f"{X - 3},{Y - 5},{W},{H}")
+        (tmp_path / f"{name}_frm1_a_30.txt").write_text(f"{x} {Y} {W} {H}\r\n")
+
+    def run(*arguments):
+        with pytest.raises(SystemExit) as stop:
+            main(["bench", "--templates", ".", *arguments, "--runner", "cpu"])
+        return capfd.readouterr()[bool(stop.value.code)]
+
+    return run
+
+
+def test_bench_scores_and_plots_each_method(bench, tmp_path):
+    found = json.loads(
+        bench("--json", "--plot", "plot.html", "--skip=cooccurrence", "--skip=blend")
+    )
+    assert list(found) == ["fused", "correlation", "qatm", "ncc"]
+    assert found["fused"]["auc"] == found["ncc"]["auc"] == pytest.approx((1 + 1 / 3) / 2)
+    assert found["ncc"]["over_half"] == 0.5
+    assert "ncc (0.667)" in (tmp_path / "plot.html").read_text("utf-8")
+
+
+@pytest.mark.parametrize(
+    "box, message",
+    [("1,2,3", "should hold one box"), ("1,2,nan,4", "should hold"), ("900,1,9,9", "lies outside")],
+)
+def test_bench_names_a_bad_box(bench, tmp_path, box, message):
+    (tmp_path / "pair1_frm1_a_10.txt").write_text(box)
+    assert message in bench().partition("pair1_frm1_a_10")[2]
+
+
 def test_imagenet_features_find_ground_in_another_year(data):
     finder, errors_px = Finder(SETTINGS), []
     for path in sorted((data / "naip" / "test").glob("*_2016_*.tif"))[:5]:
         later = path.with_name(path.name.replace("2016", "2020"))
-        found = finder.find(read_picture(path)[50:140, 130:220], read_picture(later), "fused")
+        found = finder.find(read_picture(path)[50:140, 130:220], read_picture(later), "blend")
         errors_px.append(np.hypot(found.x - 130, found.y - 50))
     assert len(errors_px) == 5
     assert max(errors_px) < 5

@@ -13,14 +13,14 @@ from uav_vloc.errors import InputError
 if TYPE_CHECKING:
     from uav_vloc.settings import Settings
 
-METHOD_NAMES = ("blend", "fused", "cooccurrence", "correlation", "qatm", "ncc")
+METHOD_NAMES = ("blend", "cooccurrence", "fused", "correlation", "qatm", "ncc")
 
 
 @click.command()
 @click.argument("template", type=PATH)
 @click.argument("image", type=PATH)
 @click.option(
-    "--method", default="fused", metavar="NAME", help="fused (default), correlation, qatm or ncc."
+    "--method", default="blend", metavar="NAME", help=f"{', '.join(METHOD_NAMES)}. Default: blend."
 )
 @click.option("--heatmap", type=PATH, metavar="FILE", help="A PNG or JPEG of the scores to write.")
 @with_settings

@@ -19,7 +19,7 @@ PUBLISHED_SIDE_PX, PUBLISHED_EPOCHS = 224, 160
 @click.command("places")
 @click.argument("sources", metavar="RASTER_OR_FOLDER...", nargs=-1, required=True, type=PATH)
 @click.option("--out", required=True, type=PATH, metavar="FILE.safetensors")
-@click.option("--epochs", default=20, show_default=True, type=click.IntRange(1))
+@click.option("--epochs", default=10, show_default=True, type=click.IntRange(1))
 @click.option("--side", type=SIDE, metavar="PX", help="Default: 96, or 224 for University-1652.")
 @click.option(
     "--whole/--head", default=None, help="What learns. Default: the whole network on a GPU."

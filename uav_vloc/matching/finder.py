@@ -9,6 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from uav_vloc.errors import InputError
+from uav_vloc.matching.blend import blend_heat
+from uav_vloc.matching.cooccurrence import cooccurrence_heat
+from uav_vloc.matching.labels import LABEL_PX, labels_of
 from uav_vloc.matching.template import (
     correlation_heat,
     qatm_heat,
@@ -16,8 +19,10 @@ from uav_vloc.matching.template import (
     summit_xy,
     z_scored,
 )
-from uav_vloc.nets.layers import layer_for_template
+from uav_vloc.matching.zoomed import Zoom
+from uav_vloc.nets.layers import CELL_PX, layer_for_template
 from uav_vloc.nets.plain import PlainVgg, cells_shape
+from uav_vloc.nets.taps import VggTaps
 from uav_vloc.settings import Settings
 
 MIN_SIDE_PX = 4
@@ -50,12 +55,15 @@ def _fused(template: NDArray, image: NDArray) -> NDArray:
 
 
 _CELL_SCORES = {"fused": _fused, "correlation": correlation_heat, "qatm": _mean_quality}
-METHODS = (*_CELL_SCORES, "ncc")
+# The image's area to aim at, and the least side to leave a template, in pixels.
+_ZOOMS = {"blend": (200_000, 32), "cooccurrence": (50_000, 20)}
+METHODS = (*_ZOOMS, *_CELL_SCORES, "ncc")
 
 
 class Finder:
     def __init__(self, settings: Settings) -> None:
         self._network = cache(partial(PlainVgg.open, settings=settings))
+        self._taps = cache(partial(VggTaps.open, settings))
 
     def find(self, template_bgr: NDArray, image_bgr: NDArray, method: str) -> Match:
         """The best place, whether or not the object is there. `method` is one of METHODS."""
@@ -65,24 +73,46 @@ class Finder:
         _check_pictures(template_grey, image_grey)
         if method == "ncc":
             heat, stride_px = _ncc(template_grey, image_grey), 1
+        elif method in _CELL_SCORES:
+            heat, stride_px = self._on_one_layer(template_bgr, image_bgr, method)
         else:
-            layer = layer_for_template(min(template_grey.shape))
-            _check_cost(template_grey.shape, image_grey.shape, layer, method)
-            network = self._network(layer)
-            cells = network.cells(template_bgr), network.cells(image_bgr)
-            heat = _CELL_SCORES[method](*standardised(*cells, overwrite=True))
-            stride_px = network.stride_px
+            heat, stride_px = self._zoomed(template_bgr, image_bgr, method)
         height, width = template_grey.shape
         x, y = (round(cell * stride_px) for cell in summit_xy(heat))
         score = float(heat.max())
         # A cut-out of this very image is placed to the pixel. Cells can miss a small one: theirs
         # see padding where the image's see the surroundings.
-        if method == "fused" and (ncc := _ncc(template_grey, image_grey)).max() >= _COPY_NCC:
+        mixed = method in ("blend", "fused")
+        if mixed and (ncc := _ncc(template_grey, image_grey)).max() >= _COPY_NCC:
             y, x = divmod(int(ncc.argmax()), ncc.shape[1])
             score = float(heat[y // stride_px, x // stride_px])
         # Cells leave out the template's last few pixels, which must fit too.
         x, y = min(x, image_grey.shape[1] - width), min(y, image_grey.shape[0] - height)
         return Match(x, y, width, height, score, heat, stride_px)
+
+    def _on_one_layer(self, template: NDArray, image: NDArray, method: str) -> tuple[NDArray, int]:
+        layer = layer_for_template(min(template.shape[:2]))
+        _check_cost(template.shape, image.shape, layer, method)
+        network = self._network(layer)
+        cells = standardised(network.cells(template), network.cells(image), overwrite=True)
+        return _CELL_SCORES[method](*cells), network.stride_px
+
+    def _zoomed(self, template: NDArray, image: NDArray, method: str) -> tuple[NDArray, int]:
+        zoom = Zoom.choose(template.shape, image.shape, *_ZOOMS[method])
+        if not zoom.fits(image.shape):
+            if method == "blend":
+                return self._on_one_layer(template, image, "fused")
+            raise InputError(
+                "the image is too large for a template this small; crop it, or use the method blend"
+            )
+        pictures = zoom.of(template), zoom.of(image)
+        cells = self._taps().template_cells(pictures[0]), self._taps().cells(pictures[1])
+        if method == "blend":
+            heat, stride_px = blend_heat(*cells), CELL_PX
+        else:
+            heat, stride_px = cooccurrence_heat(*labels_of(pictures, cells)), LABEL_PX
+        rows, columns = np.subtract(image.shape[:2], template.shape[:2]) + 1
+        return zoom.undone(heat, stride_px, (rows, columns)), 1
 
 
 def draw_heat(image_bgr: NDArray, match: Match) -> NDArray:

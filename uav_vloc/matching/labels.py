@@ -20,12 +20,16 @@ _HOG_BINS, _HOG_CELL = 9, 4  # a cell's side is in labels
 def labels_of(
     pictures_bgr: Sequence[NDArray], cells: Sequence[Mapping[str, NDArray]]
 ) -> list[NDArray[np.intp]]:
-    """Maps each picture (H, W, 3), with its `VggTaps.cells`, to (H / LABEL_PX, W / LABEL_PX)."""
+    """Maps each picture (H, W, 3), with its `VggTaps.cells`, to (H / LABEL_PX, W / LABEL_PX).
+
+    The searched image comes last.
+    """
     pictures = [
         (_colour_and_hog(bgr), np.dstack([layers[name] for name in _LAYERS]))
         for bgr, layers in zip(pictures_bgr, cells, strict=True)
     ]
-    samples = np.vstack([_sampled(fine, deep) for fine, deep in pictures])
+    # Of the image alone: a label that only the template has would match nowhere.
+    samples = _sampled(*pictures[-1])
     # Each kind of feature weighs the same, however many channels it has.
     widths = [3, _HOG_BINS, *(cells[0][name].shape[2] for name in _LAYERS)]
     variances = np.add.reduceat(samples.var(0), np.cumsum([0, *widths[:-1]]))
@@ -42,7 +46,7 @@ def _sampled(fine: NDArray, deep: NDArray) -> NDArray:
 
 
 def _clusters(samples: NDArray) -> tuple[NDArray, NDArray]:
-    """PCA and k-means as one linear map: the nearest centre has the highest weights @ x + offset."""
+    """PCA and k-means as one linear map: the nearest centre has the top weights @ x + offset."""
     variances, axes = principal_axes(samples)
     kept = 1 + np.searchsorted(variances.cumsum(), _VARIANCE_KEPT * variances.sum())
     axes = np.ascontiguousarray(axes[:, :kept])

@@ -32,16 +32,18 @@ def standardised(
     return template, image
 
 
-def qatm_heat(template_cells: NDArray, image_cells: NDArray, beta: float = BETA) -> NDArray:
+def qatm_heat(
+    template_cells: NDArray, image_cells: NDArray, beta: float = BETA, power: float = 1.0
+) -> NDArray:
     """QATM as published: the sum, over the window, of each image cell's best match quality D.
 
-    Cells are at most 1 long, as `standardised` leaves them.
+    Cells are at most 1 long, as `standardised` leaves them. D is raised to `power` first.
     """
     height, width, channels = template_cells.shape
     log_quality = best_log_quality(
         template_cells.reshape(-1, channels), image_cells.reshape(-1, channels), beta
     )
-    quality = np.exp(log_quality, dtype=np.float64).reshape(image_cells.shape[:2])
+    quality = np.exp(power * log_quality, dtype=np.float64).reshape(image_cells.shape[:2])
     sums = np.pad(quality, ((1, 0), (1, 0))).cumsum(0).cumsum(1)
     columns = sums[height:] - sums[:-height]
     return columns[:, width:] - columns[:, :-width]

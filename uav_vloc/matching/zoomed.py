@@ -7,7 +7,10 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from uav_vloc.nets.taps import STEP_PX
+from uav_vloc.nets.taps import MAX_SIDE_PX, STEP_PX
+
+_LARGEST_TEMPLATE_PX = 48  # the root of its area; more detail only costs time
+_MOST = 2.0
 
 
 @dataclass(frozen=True)
@@ -17,12 +20,25 @@ class Zoom:
     xy: NDArray
 
     @classmethod
-    def by(cls, factor: float, template_shape: tuple[int, ...]) -> "Zoom":
-        size_px = np.array(template_shape[1::-1])
+    def choose(
+        cls, template: tuple[int, ...], image: tuple[int, ...], image_px: int, fewest_px: int
+    ) -> "Zoom":
+        """Shrinks the image towards an area of `image_px`, but no template below `fewest_px`.
+
+        A smaller template is enlarged towards that, while the image stays within that area.
+        """
+        size_px = np.array(template[1::-1])
+        root_px, affordable = math.sqrt(size_px.prod()), math.sqrt(image_px / math.prod(image[:2]))
+        wanted = np.clip(root_px, fewest_px, _LARGEST_TEMPLATE_PX) / root_px
+        factor = min(wanted, _MOST, max(affordable, min(1.0, fewest_px / root_px)))
         return cls(np.maximum(np.rint(size_px * factor / STEP_PX), 1) * STEP_PX / size_px)
 
+    def fits(self, shape: tuple[int, ...]) -> bool:
+        """Whether the network takes the zoomed picture, with a template's margins."""
+        return max(self.size_px(shape)) + 2 * STEP_PX <= MAX_SIDE_PX
+
     def size_px(self, shape: tuple[int, ...]) -> list[int]:
-        """Width and height of a zoomed picture, with its last row and column repeated."""
+        """Width and height of a zoomed picture, whose last row and column fill up a step."""
         return [math.ceil(round(side) / STEP_PX) * STEP_PX for side in self.xy * shape[1::-1]]
 
     def of(self, bgr: NDArray) -> NDArray:

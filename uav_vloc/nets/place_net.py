@@ -38,12 +38,13 @@ class PlaceNet(nn.Module):
         super().__init__()
         self.trunk = PooledResNet()
         self.head = nn.Sequential(
-            nn.Conv2d(ResNet50.channels[1], DESCRIPTOR_VALUES, 1, bias=False),
-            nn.BatchNorm2d(DESCRIPTOR_VALUES),
+            nn.Flatten(),
+            nn.Linear(ResNet50.channels[1], DESCRIPTOR_VALUES, bias=False),
+            nn.BatchNorm1d(DESCRIPTOR_VALUES),
         )
 
     def forward(self, images: Tensor) -> Tensor:
-        return self.head(self.trunk(images))
+        return self.head(self.trunk(images))[..., None, None]
 
 
 def untrained(settings: Settings) -> PlaceNet:
