@@ -78,6 +78,19 @@ def test_each_fault_is_named(fault, start, words):
     assert line.startswith(start) and words in line and " -> " in line
 
 
+def test_ardupilots_parameters_are_held_against_the_nodes():
+    read = {"GPS1_TYPE": "1", "GPS1_DELAY_MS": "150", "EK3_SRC1_POSZ": "3", "GPS_AUTO_SWITCH": "2"}
+    given = {"autopilot": "ardupilot", "ardupilot_gps": 1, "ardupilot_gps_delay_ms": 150}
+    found = lines({f"autopilot_{name}": read[name] for name in read}, parameters=given)[-5:]
+    assert [line.partition(", so")[0].partition(" ->")[0] for line in found] == [
+        "FAIL  autopilot: GPS1_TYPE is 1",
+        "OK    autopilot: GPS1_DELAY_MS is 150",
+        "FAIL  autopilot: EK3_SRC1_POSZ is 3",
+        "WARN  autopilot: GPS_AUTO_SWITCH is 2",
+        "WARN  autopilot: not read: EK3_SRC1_POSXY, EK3_SRC1_VELXY",
+    ]
+
+
 def test_a_link_that_is_set_up_but_not_named_is_reported():
     given = {"map": "m.tif", "mavlink_address": "/dev/ttyTHS1"}
     assert without_effect(settings_from(given)) == [

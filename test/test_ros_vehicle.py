@@ -108,7 +108,7 @@ def test_check_sees_what_the_node_sees(vehicle):
         (Level.WARN, "tilt_deg is 0.0 in the node, and 20.0 in the file"),
         (Level.OK, "GPS_TYPE2 is 14"),
         (Level.FAIL, "GPS_DELAY_MS2 is 0"),
-        (Level.WARN, "GPS_AUTO_SWITCH has not been read"),
+        (Level.WARN, "not read: EK3_SRC1_POSXY, EK3_SRC1_VELXY, GPS_AUTO_SWITCH"),
     ):
         assert [f.level for f in findings if words in f.found] == [level], text
     assert {"image", "attitude", "height"} < {finding.subject for finding in findings}

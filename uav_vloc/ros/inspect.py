@@ -59,7 +59,7 @@ def check_node(seen: Observed, filed: NodeSettings | None = None) -> Iterator[Fi
     if settings.autopilot == "px4":
         found = "PX4's parameters cannot be read over uXRCE-DDS"
         yield Finding(Level.WARN, "autopilot", found, "compare them with config/px4_*.params")
-    elif settings.autopilot == "ardupilot" and last["autopilot_link"] == "connected":
+    elif settings.autopilot == "ardupilot":
         yield from _ardupilot_parameters(last, settings)
 
 
@@ -76,14 +76,17 @@ def _link(last: dict[str, str], settings: NodeSettings) -> Finding:
 def _ardupilot_parameters(last: dict[str, str], settings: NodeSettings) -> Iterator[Finding]:
     from uav_vloc.autopilot.ardupilot_parameters import wanted  # pymavlink takes a second
 
+    unread = []
     for names, values, otherwise, vital in wanted(settings):
         name = next((name for name in names if f"autopilot_{name}" in last), None)
         if name is None:
-            found = f"{' or '.join(names)} has not been read"
-            yield Finding(Level.WARN, "autopilot", found, "check again, with the vehicle disarmed")
+            unread.append(names[0])
         elif float(value := last[f"autopilot_{name}"]) in values:
             yield Finding(Level.OK, "autopilot", f"{name} is {value}")
         else:
             level = Level.FAIL if vital and settings.autopilot_send else Level.WARN
             found = f"{name} is {value}, so {otherwise}"
             yield Finding(level, "autopilot", found, f"set it to {values[0]} and reboot")
+    if unread:
+        found = f"not read: {', '.join(unread)}"
+        yield Finding(Level.WARN, "autopilot", found, "check again, with the vehicle disarmed")
