@@ -1,6 +1,6 @@
 """Fits a bar of localize/judge.py to the evidence that calibrate.py saved.
 
-python benchmarks/fit_judge.py FILE.csv...
+python benchmarks/fit_judge.py FILE.csv... [--weights-of thin|vgg16]
 """
 
 import argparse
@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 from scipy.optimize import minimize
 
-from uav_vloc.localize.judge import Evidence
+from uav_vloc.localize.judge import Evidence, bar_for
 
 FALSE_FIX_COST = 5.0
 LOST_CAUSE = 0.02  # some frames on the map match a wrong place: they must not steer the fit
@@ -32,7 +32,9 @@ def read(paths: list[Path]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("files", nargs="+", type=Path)
-    signs, frame_of, on_map = read(parser.parse_args().files)
+    parser.add_argument("--weights-of", metavar="FEATURES", help="keep these, and fit only the bar")
+    options = parser.parse_args()
+    signs, frame_of, on_map = read(options.files)
 
     def strengths(weights: np.ndarray) -> np.ndarray:
         best = np.full(len(on_map), -np.inf)
@@ -45,7 +47,10 @@ def main() -> None:
         false = FALSE_FIX_COST * np.logaddexp(0, odds[~on_map]).sum()
         return missed + false + RIDGE * np.square(values[1:] * signs.std(0)).sum()
 
-    weights = minimize(loss, [5, 1 / signs[:, 0].std(), *np.zeros(signs.shape[1] - 1)]).x[1:]
+    if options.weights_of:
+        weights = np.array(bar_for(options.weights_of).weights)
+    else:
+        weights = minimize(loss, [5, 1 / signs[:, 0].std(), *np.zeros(signs.shape[1] - 1)]).x[1:]
     strength = strengths(weights)
     off = np.sort(strength[~on_map])[::-1]
     decay = (off[:TAIL_FRAMES] - off[TAIL_FRAMES]).mean()
