@@ -51,7 +51,7 @@ def numbers(option: str, text: str, form: str, unit: str) -> list[float]:
     except ValueError:
         values = []
     if len(values) != len(form.split(",")):
-        raise InputError(f"{option} {text}: write it as {form}, {unit}")
+        raise InputError(f"{option} {text}: write it as {form} {unit}")
     return values
 
 

@@ -48,7 +48,7 @@ def track(
     from uav_vloc.api.following import follow
     from uav_vloc.cli.draw_box import draw_box
 
-    marked = None if box is None else numbers("--box", box, "X,Y,W,H", "four numbers of pixels")
+    marked = None if box is None else numbers("--box", box, "X,Y,W,H", "in pixels")
     for target in filter(None, (*out, video)):
         check_output(target, (), ())  # against --config, which only the command knows of
     follow(
