@@ -14,7 +14,6 @@ from uav_vloc.maps.built import BuiltMap
 
 _ELSEWHERE_CELLS = 5.0
 _LEAST_LEAD = 0.4
-_PLAIN_MARGIN = 3.0
 _DOUBTFUL_MARGIN = 10.0
 _FULL_LEAD = 5.0  # more counts for no more: a small map has few rivals
 _FULL_SIDE_CELLS = 35.0
@@ -87,11 +86,6 @@ def judge(evidence: Evidence, bar: Bar) -> Refusal | None:
 def hints(evidence: Evidence, bar: Bar) -> bool:
     """Worth following up. Rows of like houses are not: they have no lead over one another."""
     return _margin(evidence, bar) > _HINT_MARGIN and evidence.lead >= _HINT_LEAD
-
-
-def plain(evidence: Evidence, bar: Bar) -> bool:
-    """So strong that a closer look would change nothing."""
-    return _margin(evidence, bar) > _PLAIN_MARGIN
 
 
 def beyond_doubt(evidence: Evidence, bar: Bar) -> bool:

@@ -13,7 +13,7 @@ from uav_vloc.localize.align import Aligned, alignments
 from uav_vloc.localize.answer import Match, make_match
 from uav_vloc.localize.by_place import PlaceProposer
 from uav_vloc.localize.hypotheses import Hypothesis, as_seen_from
-from uav_vloc.localize.judge import Bar, Evidence, bar_for, beyond_doubt, hints, judge, plain
+from uav_vloc.localize.judge import Bar, Evidence, bar_for, beyond_doubt, hints, judge
 from uav_vloc.localize.memory import Memory
 from uav_vloc.localize.mirror import mirror_gain
 from uav_vloc.localize.prior import Prior, make_prior
@@ -146,11 +146,12 @@ class Localizer:
         bar = self._bar(self.map.levels[windows[0].level], region)
         for aligned in alignments(windows[0], verified, prior, rectifier, self.extractor, self.map):
             evidence = Evidence.of(windows, verified, aligned, self.map)
-            if aligned.redrawn or plain(evidence, bar):
+            refusal = judge(evidence, bar)
+            if aligned.redrawn or not refusal:
                 break
         else:
             return Refusal.OFF_MAP, None
-        if refusal := judge(evidence, bar):
+        if refusal:
             return refusal, aligned if hints(evidence, bar) else None
         if not (region and region.tracked):
             self._memory.unmirrored |= beyond_doubt(evidence, bar)
