@@ -65,7 +65,7 @@ def from_recording(
         assert frame.bgr is not None
         bgr, place_m, outline_m = frame.bgr, _place_m(series, row, built), None
         if series.kind == "tracker":
-            bgr = annotated(bgr, _target(series, row), None)
+            bgr = _close_up(bgr, _target(series, row))
         elif localizer and place_m is not None:
             outline_m = _outline_m(series, row, frame, place_m, localizer, recording.settings)
         yield _moment(row, bgr, built, place_m, outline_m)
@@ -145,6 +145,18 @@ def _target(series: Series, row: int) -> Target:
         return Target(box, series["score"][row])
     reason = series.reasons[series.reason_numbers[row]]
     return Target(None, loss=next((loss for loss in Loss if loss.value == reason), Loss.NOT_SEEN))
+
+
+def _close_up(bgr: NDArray, target: Target) -> NDArray:
+    """In a whole frame at this size, a target would be a speck."""
+    picture, size_px = annotated(bgr, target, None), np.array(bgr.shape[1::-1])
+    if not target.box:
+        return picture
+    x, y, w, h = target.box
+    part_px = size_px * min(1.0, max(PICTURE_PX / size_px.max(), 4 * max(w, h) / size_px.min()))
+    corner_px = np.clip((x + w / 2, y + h / 2) - part_px / 2, 0, size_px - part_px)
+    (left, top), (right, bottom) = corner_px.astype(int), np.ceil(corner_px + part_px).astype(int)
+    return picture[top:bottom, left:right]
 
 
 def _moment(
