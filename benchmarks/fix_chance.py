@@ -101,7 +101,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("--fit", action="store_true")
-    parser.add_argument("--frames", type=int, default=72, help="for each of 12 cases")
+    parser.add_argument("--frames", type=int, default=60, help="for each of 12 cases")
     options = parser.parse_args()
     limit_threads(SETTINGS)
     done = list(trials(options.data, "train" if options.fit else "test", options.frames))

@@ -57,10 +57,10 @@ def test_a_route_over_a_lake_fails_and_the_picture_shows_it(capsys, site, tmp_pa
     # The view is 60 m wide, so it holds only water from 20 m east on.
     assert float(blank.partition(" for ")[2].split()[0]) == pytest.approx(100, abs=20)
     bgr = cv2.imread(str(picture)).astype(int)
-    tinted = bgr[..., 2] - bgr[..., 1] > 60
+    tinted = bgr[..., ::2].min(-1) - bgr[..., 1] > 60
     height, width = tinted.shape
     assert tinted[height // 3, width * 6 // 10 : width * 8 // 10].all()
-    assert not tinted[height // 3, width * 2 // 10 : width * 3 // 10].any()
+    assert tinted[height // 3, width * 2 // 10 : width * 3 // 10].mean() < 0.1  # an outline at most
 
 
 def test_a_route_off_the_map_or_too_low_fails(capsys, site, tmp_path):

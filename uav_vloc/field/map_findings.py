@@ -103,8 +103,7 @@ def _check_route(
     found = f"a fix is likely on {1 - unlikely.mean():.0%} of the route"
     if unlikely.all():
         yield Finding(Level.FAIL, "fixes", found, remedy)
-        return
-    if unlikely[0]:
+    elif unlikely[0]:
         found += f", but not for the first {unlikely.argmin() * route.step_m:.0f} m"
         yield Finding(Level.WARN, "fixes", found, "keep GNSS until the pose is confirmed")
     else:
