@@ -102,6 +102,14 @@ def test_one_strip_with_bad_altitudes_does_not_roll(ground, tmp_path):
         assert likeness > 0.8
 
 
+def test_a_photo_that_overlaps_only_one_other_is_placed(ground, tmp_path):
+    photos = fly(ground, tmp_path / "photos", [0])
+    photograph(ground, photos / "rim.jpg", (0, 86), (0, 0, 0), error_m=(1, 1, 0))
+    report = survey(photos, tmp_path / "out", "--keypoints", 600)
+    assert (report["registered"], report["rim"]) == (5, 1)
+    assert ortho_shift_m(ground, tmp_path / "out" / "ortho.tif", 0, 90)[0] < 1.5
+
+
 def test_photos_that_do_not_overlap_leave_earlier_results(ground, tmp_path):
     photos, out = tmp_path / "photos", tmp_path / "out"
     photos.mkdir()

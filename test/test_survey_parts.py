@@ -15,6 +15,7 @@ from uav_vloc.survey.matches import mutual_matches
 from uav_vloc.survey.mosaic import Mosaic
 from uav_vloc.survey.pairs import pairs_by_position
 from uav_vloc.survey.placement import fit_placement
+from uav_vloc.survey.rim import resect
 from uav_vloc.survey.sift import sift_frames
 from uav_vloc.survey.site import Site
 from uav_vloc.survey.surface import Surface
@@ -82,6 +83,21 @@ def test_matches_pass_the_ratio_test_both_ways():
     a = np.concatenate([a, a[[2]]])  # and b[13] two in a
     expected = [[index, 15 - index] for index in range(16) if index not in (1, 2)]
     assert sorted(mutual_matches(a, b).tolist()) == expected
+
+
+def test_a_corner_and_a_position_place_a_photo():
+    """Straight down from 50 m at 1000 px focal length, a pixel is 5 cm."""
+    camera = Camera(1001, 1001, 1000, 1000, 500, 500)
+    rng = np.random.default_rng(0)
+    pixels = rng.uniform(700, 1000, (40, 2))
+    ground_m = np.column_stack([(pixels - 500) * (0.05, -0.05), np.zeros(40)])
+    pixels += rng.normal(0, 0.5, pixels.shape)
+    pose = resect(camera, pixels, ground_m, np.array([2.0, -1, 51]))
+    far_corner_m = pose.to_ground_m(camera.unproject(np.zeros(2)), 0.0)
+    assert far_corner_m == pytest.approx((-25, 25), abs=2)
+    assert resect(camera, pixels, ground_m, np.array([60.0, 0, 50])) is None
+    assert resect(camera, pixels, ground_m, np.full(3, np.nan)) is None
+    assert resect(camera, pixels[::-1], ground_m, np.array([0.0, 0, 50])) is None
 
 
 def test_a_keypoint_is_at_its_blob():

@@ -16,6 +16,7 @@ from uav_vloc.survey.structure import NoModelError, find_structure
 _ROWS = {
     "images": ("photos", "{:.0f}"),
     "registered": ("registered", "{:.0f}"),
+    "rim": ("of which on the rim", "{:.0f}"),
     "pairs": ("overlapping pairs", "{:,.0f}"),
     "inliers": ("inliers", "{:,.0f}"),
     "inlier_ratio": ("inlier ratio", "{:.1%}"),

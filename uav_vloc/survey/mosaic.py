@@ -13,7 +13,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from uav_vloc.errors import InputError
-from uav_vloc.geometry.pose import Pose
 from uav_vloc.recordings.photos import read_photo
 from uav_vloc.survey.photos import shrunk
 from uav_vloc.survey.surface import Surface
@@ -42,7 +41,7 @@ class Mosaic:
             np.arange(rows.start - 1, rows.stop + 1), np.arange(columns.start - 1, columns.stop + 1)
         )
         shape = ground_m.shape[:2]
-        sights = [(view, *sight) for view in self.views if (sight := _sight(view.pose, ground_m))]
+        sights = [(view, *sight) for view in self.views if (sight := _sight(view, ground_m))]
         best = np.zeros(shape, np.float32)
         for *_, merit in sights:
             best = np.maximum(best, merit)
@@ -83,9 +82,9 @@ class Mosaic:
         return picture, cv2.GaussianBlur(thumbnail, (0, 0), 3)
 
 
-def _sight(pose: Pose, ground_m: NDArray) -> tuple[NDArray, NDArray] | None:
+def _sight(view: View, ground_m: NDArray) -> tuple[NDArray, NDArray] | None:
     """Where (h, w, 3) points are in a photo, from 0 to 1 across it, and how well it sees each."""
-    camera, widest = pose.camera, math.radians(_MAX_OFF_NADIR_DEG)
+    pose, camera, widest = view.pose, view.pose.camera, math.radians(_MAX_OFF_NADIR_DEG)
     corners_m = ground_m[[-1, 0], [0, -1], :2]
     gap_m = math.dist(pose.position_m[:2], pose.position_m[:2].clip(*corners_m))
     if gap_m > (pose.position_m[2] - ground_m[..., 2].min()) * math.tan(widest):
@@ -96,7 +95,7 @@ def _sight(pose: Pose, ground_m: NDArray) -> tuple[NDArray, NDArray] | None:
     inward = (4 * at * (1 - at)).clip(0).prod(axis=-1)
     downward = (-rays_m[..., 2] / np.linalg.norm(rays_m, axis=-1) - math.cos(widest)).clip(0)
     merit = inward**0.25 * (downward / (1 - math.cos(widest))) ** 0.5
-    merit[merit < 0.1] = 0
+    merit = np.where(merit < 0.1, 0, view.weight * merit)
     return (at.clip(-1, 2).astype(np.float32), merit.astype(np.float32)) if merit.any() else None
 
 

@@ -2,6 +2,7 @@
 
 import hashlib
 import math
+from collections.abc import Hashable
 from dataclasses import dataclass
 from enum import Enum
 from pathlib import Path
@@ -41,6 +42,11 @@ class Photo:
     def name(self) -> str:
         """As text that COLMAP and JSON take, whatever bytes the file's name holds."""
         return self.path.name.encode(errors="backslashreplace").decode()
+
+    @property
+    def lens(self) -> Hashable:
+        """Equal for photos that share a calibration."""
+        return self.tags.camera_name, self.size_px, self.tags.camera
 
     def shrink(self, side_px: int) -> float:
         """How many of its pixels make one, once it fits within `side_px`."""

@@ -104,8 +104,7 @@ def _write_database(path: Path, features: Sequence[Features], links: Mapping[Pai
     rigs: dict[object, tuple[int, pycolmap.sensor_t]] = {}
     with pycolmap.Database.open(path) as database:
         for index, each in enumerate(features):
-            photo = each.photo
-            lens = (photo.tags.camera_name, photo.size_px, photo.tags.camera)
+            photo, lens = each.photo, each.photo.lens
             if lens not in rigs:
                 camera_id = database.write_camera(_camera(photo))
                 sensor = pycolmap.sensor_t(pycolmap.SensorType.CAMERA, camera_id)

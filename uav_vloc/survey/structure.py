@@ -15,6 +15,7 @@ from uav_vloc.survey.options import Options
 from uav_vloc.survey.pairs import Pair, pairs_by_position, pairs_by_retrieval
 from uav_vloc.survey.photos import MIN_PHOTOS, LeftOut, Photo, Reason, find_photos
 from uav_vloc.survey.reconstruct import reconstruct
+from uav_vloc.survey.rim import rim_views
 from uav_vloc.survey.site import Site
 from uav_vloc.survey.view import View
 
@@ -60,18 +61,22 @@ def find_structure(
         )
     modelled = {image_id - 1 for model in models for image_id in model.reg_image_ids()}
     parts = [part for model in models if (part := place_model(model, photos, site, options))]
-    views, off_m = _trusted_views(parts, site)
+    views = _trusted_views(parts, site)
     if not views:
         raise NoModelError(
             f"{folder}: the photos' GNSS positions cannot place the model: they are too few, "
             "too close together, or do not fit how the photos lie"
         )
+    off_m = [_off_m(view, index, site) for index, view in views.items()]
+    points_m = np.concatenate([part.points_m for part in parts])
+    views |= (rim := rim_views(features, links, views, points_m, site.enu_m))
     left_out |= _reasons(photos, links, modelled, parts, views)
     inliers, candidates = np.array([(link.inliers, link.candidates) for link in links.values()]).T
     errors_px = np.concatenate([part.errors_px for part in parts])
     figures = {
         "images": len(views) + len(left_out),
         "registered": len(views),
+        "rim": len(rim),
         "points": len(errors_px),
         "reprojection_px": round(float(errors_px.mean()), 3),
         "pairs": len(links),
@@ -80,7 +85,6 @@ def find_structure(
         "parts": len(parts),
         "gnss_rms_m": round(float(np.sqrt(np.nanmean(np.square(off_m)))), 2),
     }
-    points_m = np.concatenate([part.points_m for part in parts])
     return Structure(site, list(views.values()), points_m, left_out, figures)
 
 
@@ -97,16 +101,19 @@ def _link(
     return links | link_pairs(features, alike, options, work)
 
 
-def _trusted_views(parts: Sequence[Part], site: Site) -> tuple[dict[int, View], list[float]]:
-    """Each photo's view in the first part that has it near its position, and how near."""
-    views, distances_m = {}, []
-    for part in parts:
-        for index, view in part.views.items():
-            off_m = np.linalg.norm(view.pose.position_m[:2] - site.enu_m[index, :2])
-            if index not in views and not off_m > max(_FAR_M, _FAR_SIGMAS * part.sigma_m):
-                views[index] = view
-                distances_m.append(float(off_m))
-    return views, distances_m
+def _trusted_views(parts: Sequence[Part], site: Site) -> dict[int, View]:
+    """Each photo's view in the first part that does not put it far from its position."""
+    return {
+        index: view
+        for part in reversed(parts)
+        for index, view in part.views.items()
+        if not _off_m(view, index, site) > max(_FAR_M, _FAR_SIGMAS * part.sigma_m)
+    }
+
+
+def _off_m(view: View, index: int, site: Site) -> float:
+    """NaN for a photo with no position."""
+    return float(np.linalg.norm(view.pose.position_m[:2] - site.enu_m[index, :2]))
 
 
 def _reasons(

@@ -10,3 +10,4 @@ from uav_vloc.geometry.pose import Pose
 class View:
     path: Path
     pose: Pose  # in the site's frame
+    weight: float = 1.0  # in the orthophoto, against other views of the same ground
