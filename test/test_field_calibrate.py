@@ -1,4 +1,5 @@
 from dataclasses import replace
+from itertools import islice
 
 import numpy as np
 import pytest
@@ -119,8 +120,8 @@ def upside_down(frame):
     ],
 )
 def test_a_recording_that_shows_nothing_leaves_the_file_alone(tmp_path, site, capsys, spoil, why):
-    path = replace(EIGHT, lap_s=10, sway_deg=3)
-    write_flight(tmp_path, ((spoil(f), place) for f, place in path.frames(ground(1), Rig(), 2)))
+    turn = islice(replace(EIGHT, lap_s=60).frames(ground(1), Rig(), 3), 50)
+    write_flight(tmp_path, ((spoil(frame), place) for frame, place in turn))
     (out := tmp_path / "vehicle.yaml").write_text("earlier")
     status, _, said = command(capsys, "calibrate", tmp_path, "--map", site, "--out", out)
     assert (status, out.read_text()) == (1, "earlier")
