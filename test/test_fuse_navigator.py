@@ -8,6 +8,7 @@ import pytest
 from uav_vloc.errors import InputError
 from uav_vloc.fuse.navigator import Navigator
 from uav_vloc.fuse.types import State
+from uav_vloc.fuse.watch import Watch
 from uav_vloc.geometry.geodesy import offset_east_north_m
 from uav_vloc.localize.localizer import Localizer
 from uav_vloc.localize.types import Refusal, Telemetry
@@ -199,3 +200,14 @@ def test_a_starting_point_chooses_between_twins_and_a_wrong_one_misleads_nobody(
         assert error_m(fly(navigator, frames[:5:2])[-1].confirmed, frames[4][1]) < 4
     with pytest.raises(InputError, match="no place near the map"):
         navigator.start_at(np.nan, 0, 20)
+
+
+@pytest.mark.parametrize("bgr", [None, np.zeros((90, 120, 3), np.uint8)])
+def test_a_frame_that_cannot_be_used_still_gives_its_telemetry(frames, bgr):
+    watch, (first, _), (later, _) = Watch(SETTINGS, None), frames[0], frames[9]
+    watch.see(first, 0.0)
+    moment, refusal = watch.see(replace(later, bgr=bgr), 0.9)
+    assert refusal in (Refusal.UNREADABLE_FRAME, Refusal.CALIBRATION_MISMATCH)
+    assert moment.told == later.telemetry
+    assert moment.prior.attitude_deg[2] == later.telemetry.yaw_deg
+    assert moment.flow is None

@@ -3,6 +3,7 @@
 import math
 from dataclasses import replace
 
+import numpy as np
 from numpy.typing import NDArray
 
 from uav_vloc.fuse.frozen import Freeze
@@ -31,7 +32,9 @@ class Watch:
     def see(self, frame: Frame, time_s: float) -> tuple[Moment | None, Refusal | None]:
         """The moment, unless no frame has been usable yet, and why this one cannot be matched."""
         refusal = screen_frame(frame)
-        told = None if refusal else frame.telemetry
+        if self._prior and refusal in (Refusal.UNREADABLE_FRAME, Refusal.CALIBRATION_MISMATCH):
+            frame = _blanked(frame, self._prior)  # its telemetry is still good
+        told = None if refusal and screen_frame(frame) else frame.telemetry
         if told or (refusal is Refusal.STALE_TELEMETRY and not self._fits(frame)):
             usable = replace(frame, telemetry=told or Telemetry())
             self._prior = make_prior(usable, self._settings, self._terrain)
@@ -84,3 +87,9 @@ class Watch:
         camera = self._prior.camera
         same_size = (camera.height_px, camera.width_px) == frame.bgr.shape[:2]
         return same_size and frame.camera in (None, camera)
+
+
+def _blanked(frame: Frame, prior: Prior) -> Frame:
+    camera = prior.camera
+    blank = np.broadcast_to(np.uint8(0), (camera.height_px, camera.width_px, 3))
+    return replace(frame, bgr=blank, camera=camera if prior.calibrated else None)
