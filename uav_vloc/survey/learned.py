@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -33,7 +34,7 @@ def hardnet(weights: Path) -> Extract:
 
 def keynet(weights: Path) -> Extract:
     detector = feature.KeyNetDetector(pretrained=False).eval()
-    _loaded(detector.model, weights)
+    _loaded(detector.get_submodule("model"), weights)
     orient, describe = feature.LAFOrienter(19), feature.SIFTDescriptor(PATCH_PX, rootsift=True)
 
     @torch.inference_mode()
@@ -77,7 +78,8 @@ def _loaded(network: nn.Module, path: Path) -> nn.Module:
             tensors = load_file(path)
         else:
             tensors = torch.load(path, map_location="cpu", weights_only=True)
-        network.load_state_dict(tensors.get("state_dict", tensors))
+        state: Any = tensors.get("state_dict", tensors)
+        network.load_state_dict(state)
     except Exception as error:  # a file of any content reaches these parsers
         raise InputError(
             f"{path}: does not hold the weights of kornia's {type(network).__name__} "

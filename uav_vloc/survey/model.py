@@ -46,7 +46,7 @@ def place_model(
         return None
     model.update_point_3d_errors()
     points = np.array([(*point.xyz, point.error) for point in model.points3D.values()])
-    views = {i - 1: _view(model.image(i), photos[i - 1]) for i in sorted(model.reg_image_ids())}
+    views = {i - 1: _view(model, i, photos) for i in sorted(model.reg_image_ids())}
     return Part(views, points[:, :3], points[:, 3], float(placement.sigma_m[0]))
 
 
@@ -54,7 +54,7 @@ def _move_onto_site(
     model: pycolmap.Reconstruction, photos: Sequence[Photo], site: Site
 ) -> Placement | None:
     indices = [image_id - 1 for image_id in model.reg_image_ids()]
-    views = [_view(model.image(index + 1), photos[index]) for index in indices]
+    views = [_view(model, index + 1, photos) for index in indices]
     attitudes = [photos[index].tags.ned_from_optical for index in indices]
     # With no attitude recorded, the cameras look straight down on average.
     downs = [
@@ -103,8 +103,9 @@ def _adjust(
     ).solve()
 
 
-def _view(image: pycolmap.Image, photo: Photo) -> View:
-    focal_px, cx_px, cy_px, *radial = image.camera.params.tolist()
+def _view(model: pycolmap.Reconstruction, image_id: int, photos: Sequence[Photo]) -> View:
+    image, photo = model.image(image_id), photos[image_id - 1]
+    focal_px, cx_px, cy_px, *radial = model.camera(image.camera_id).params.tolist()
     centre_px = cx_px - 0.5, cy_px - 0.5
     camera = Camera(*photo.size_px, focal_px, focal_px, *centre_px, "plumb_bob", tuple(radial))
     rotation = image.cam_from_world().rotation.matrix().T

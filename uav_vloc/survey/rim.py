@@ -39,8 +39,8 @@ def rim_views(
     sightings: dict[int, list[NDArray]] = {}
     for pair, link in links.items():
         if (pair[0] in views) != (pair[1] in views):
-            order = slice(None, None, 1 if pair[0] in views else -1)
-            (placed, other), indices = pair[order], link.indices()[:, order]
+            step = 1 if pair[0] in views else -1
+            (placed, other), indices = pair[::step], link.indices()[:, ::step]
             placed_px = features[placed].positions_px()[indices[:, 0]] - 0.5
             other_px = features[other].positions_px()[indices[:, 1]] - 0.5
             ground_m = _dropped_m(views[placed].pose, placed_px, tree, points_m[:, 2])

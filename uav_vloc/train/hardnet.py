@@ -71,9 +71,9 @@ def _stock(pictures: Sequence[Path], count: int) -> torch.Tensor:
 
 def _seen(grey: NDArray, frames: NDArray, rng: np.random.Generator) -> torch.Tensor:
     """(N, 1, 32, 32) bytes, through another lens, exposure and angle."""
-    lit = 255 * (grey.astype(np.float32) / 255) ** rng.uniform(0.7, 1.4)
+    lit: NDArray = 255 * (grey.astype(np.float32) / 255) ** rng.uniform(0.7, 1.4)
     lit = cv2.GaussianBlur(lit, (0, 0), rng.uniform(0.3, 1.0))
-    lit += rng.uniform(1, 5) * rng.standard_normal(grey.shape, np.float32)
+    lit = lit + rng.uniform(1, 5) * rng.standard_normal(grey.shape, np.float32)
     affine = affine_frames(frames)
     error = rng.normal(0, (_WARP, _WARP, _SHIFT), (len(frames), 2, 3))
     moved = affine + affine[..., :2] @ torch.from_numpy(error).float()
