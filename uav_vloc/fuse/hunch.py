@@ -11,7 +11,7 @@ from uav_vloc.fuse.by_map import Sighting
 from uav_vloc.fuse.moment import Moment
 from uav_vloc.fuse.track import Track
 
-_LOOKS = 3  # each half a view from the last, so that the first and the last share no ground
+_LOOKS = 3  # each half a view farther from the first, so that the last shares no ground with it
 _KEPT = 2
 _FORGOTTEN_S = 30.0
 
@@ -21,7 +21,7 @@ class Hunch:
     """A track that nobody is shown."""
 
     track: Track
-    looked_at_m: tuple[float, ...]
+    first_m: tuple[float, ...]
     looks: int = 1
     matches: int = 1
 
@@ -52,7 +52,7 @@ def with_sighting(
         hunch = replace(
             agreeing, track=agreeing.track.fixed(sighting), matches=agreeing.matches + 1
         )
-        if hunch.track.sees_new_ground(hunch.looked_at_m, moment):
-            hunch = replace(hunch, looked_at_m=hunch.track.at_m, looks=hunch.looks + 1)
+        if hunch.track.half_views_from(hunch.first_m, moment) > hunch.looks:
+            hunch = replace(hunch, looks=hunch.looks + 1)
     others = [each for each in hunches if each is not agreeing][: _KEPT - 1]
     return tuple(sorted([hunch, *others], key=lambda each: (-each.looks, -each.matches)))

@@ -54,7 +54,9 @@ class Tracks:
         candidate, trusted = self.candidate, self.trusted
         if candidate and sighting.agrees_with(candidate.belief):
             tracks = replace(self, candidate=candidate.fixed(sighting), hunches=())
-            counts = unaided or self.resumes or candidate.sees_new_ground(self.voted_at_m, moment)
+            counts = (
+                unaided or self.resumes or candidate.half_views_from(self.voted_at_m, moment) > 1
+            )
             return tracks._voted(self.votes + 1) if counts else tracks
         if trusted and sighting.agrees_with(trusted.belief):
             candidate = trusted.fixed(sighting)

@@ -18,7 +18,6 @@ from uav_vloc.localize.answer import sigma_m
 from uav_vloc.localize.region import Region
 
 _SEARCH_SIGMAS = 4.0
-_NEW_GROUND_VIEWS = 0.5
 _LOWEST_M = 0.3
 _LONGEST_STEP_S = 60.0
 
@@ -88,10 +87,10 @@ class Track:
     def at_m(self) -> tuple[float, ...]:
         return tuple(self.belief.pose.position_m[:2])
 
-    def sees_new_ground(self, since_m: tuple[float, ...], moment: Moment) -> bool:
+    def half_views_from(self, point_m: tuple[float, ...], moment: Moment) -> float:
         """A look-alike goes on matching where it was found, until the view moves on."""
         view_m = height_agl_m(self.belief, moment) * moment.view_per_height
-        return math.dist(self.at_m, since_m) > _NEW_GROUND_VIEWS * view_m
+        return 2 * math.dist(self.at_m, point_m) / view_m
 
     @property
     def region(self) -> Region:

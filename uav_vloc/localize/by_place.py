@@ -13,7 +13,7 @@ from uav_vloc.nets.layers import CELL_PX
 from uav_vloc.nets.place_describer import PlaceDescriber
 from uav_vloc.settings import Settings
 
-_PLACES = 10
+_PLACES = 50
 
 
 class PlaceProposer:
