@@ -1,9 +1,9 @@
 """Maps and recordings, for a loop of one's own."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
-from uav_vloc.api.common import paths
+from uav_vloc.api.common import log_line, paths
 from uav_vloc.files import AnyPath, optional_path
 from uav_vloc.localize.types import Frame
 from uav_vloc.maps import build
@@ -23,6 +23,7 @@ def build_map(
     resolution_m: float | None = None,
     crs: str | None = None,
     settings: Settings | None = None,
+    say: Callable[[str], None] = log_line,
 ) -> BuiltMap:
     """Builds one map file from georeferenced rasters, as `uav-vloc map build` does."""
     settings = settings or Settings()
@@ -31,6 +32,7 @@ def build_map(
     build.build_map(
         paths(rasters), Path(out), extractor, optional_path(dem), resolution_m, crs, threads
     )
+    say(f"runner: {extractor.runner.name}")
     return read_map(Path(out))
 
 

@@ -9,9 +9,10 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from uav_vloc.cli.calibrate import GNSS_SIGMA_M, node_parameters, open_calibrator
-from uav_vloc.cli.common import PATH, PICTURES, check_output, recording_options, say, with_settings
+from uav_vloc.cli.common import PATH, check_output, recording_options, say, with_settings
 from uav_vloc.errors import InputError
 from uav_vloc.field.finding import Finding, Level
+from uav_vloc.files import PICTURES
 
 if TYPE_CHECKING:
     from uav_vloc.autopilot.settings import AutopilotSettings

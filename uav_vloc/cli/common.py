@@ -8,13 +8,12 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from uav_vloc.errors import InputError
-from uav_vloc.files import draft_for, read_yaml_mapping
+from uav_vloc.files import check_target, read_yaml_mapping
 
 if TYPE_CHECKING:
     from uav_vloc.settings import Settings
 
 PATH = click.Path(path_type=Path)
-PICTURES = (".png", ".jpg", ".jpeg")
 OUT_HELP = "A row a frame; or .geojson, .gpx or .kml. Repeat it for several."
 
 
@@ -24,24 +23,8 @@ def say(message: str) -> None:
 
 
 def check_output(target: Path, suffixes: Sequence[str], inputs: Iterable[Path | None]) -> None:
-    """Refuses, before any work, a file that could not be written or that the command reads."""
-    if suffixes and target.suffix.lower() not in suffixes:
-        raise InputError(f"{target}: name a {' or '.join(suffixes)} file to write")
-    config = click.get_current_context().params.get("config")
-    for path in filter(None, (*inputs, config)):
-        if target.resolve() == path.resolve() or (
-            target.exists() and path.exists() and target.samefile(path)
-        ):
-            raise InputError(f"{target}: is one of the inputs; name another file to write")
-    draft_for(target).unlink()
-
-
-def check_outputs(targets: Sequence[Path], inputs: Sequence[Path | None]) -> None:
-    """The same for each --out of `locate` and `track`."""
-    for index, target in enumerate(targets):
-        if target.resolve() in [earlier.resolve() for earlier in targets[:index]]:
-            raise InputError(f"{target}: is named twice")
-        check_output(target, (), inputs)
+    """The --config file is an input too."""
+    check_target(target, suffixes, (*inputs, click.get_current_context().params.get("config")))
 
 
 def numbers(option: str, text: str, form: str, unit: str) -> list[float]:

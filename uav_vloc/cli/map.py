@@ -42,18 +42,13 @@ def build(
     settings: "Settings",
 ) -> None:
     """Build one map file from georeferenced rasters."""
-    from uav_vloc.maps.build import build_map
-    from uav_vloc.maps.mapfile import read_map
-    from uav_vloc.maps.work import core_count
-    from uav_vloc.nets.extractor import Extractor
+    from uav_vloc.api.inputs import build_map
 
-    threads = settings.threads or core_count()
-    extractor = Extractor.open(settings.model_copy(update={"threads": threads}))
-    build_map(rasters, out, extractor, dem, resolution, crs, threads)
-    built = read_map(out)
+    built = build_map(
+        rasters, out, dem=dem, resolution_m=resolution, crs=crs, settings=settings, say=say
+    )
     pixel_m = built.levels[0].pixels.pixel_m
     height, width = built.levels[0].bgra.shape[:2]
-    say(f"runner: {extractor.runner.name}")
     say(
         f"{out}: {width * pixel_m:,.0f} x {height * pixel_m:,.0f} m at {pixel_m:g} m a pixel, "
         f"round latitude {built.grid.origin_lat_deg}, longitude {built.grid.origin_lon_deg}; "

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from uav_vloc.cli.common import PATH, check_output, say, with_settings
+from uav_vloc.cli.common import PATH, check_output, numbers, say, with_settings
 from uav_vloc.errors import InputError
 
 if TYPE_CHECKING:
@@ -92,12 +92,7 @@ def fetch(
 
 
 def _points_deg(option: str, text: str | None, form: str) -> list[tuple[float, float]]:
-    try:
-        values = [
-            float(cell) for cell, _ in zip(str(text).split(","), form.split(","), strict=True)
-        ]
-    except ValueError:
-        raise InputError(f"{option} {text}: write it as {form} in degrees") from None
+    values = numbers(option, str(text), form, "in degrees")
     return list(zip(values[::2], values[1::2], strict=True))
 
 
@@ -109,16 +104,9 @@ def _route(path: Path, settings: "Settings") -> "Route":
     if path.suffix.lower() in SUFFIXES:
         return Route.of(read_mission(path))
 
-    from uav_vloc.recordings.open import open_recording
+    from uav_vloc.recordings.positions import recorded_positions
 
-    recording = open_recording(path, settings)
+    flown = recorded_positions(path, settings)
     datums = Datums(settings.takeoff_amsl_m, settings.geoid_undulation_m)
-    points_deg, heights_m = [], []
-    if truth := recording.truth:
-        for index, frame in enumerate(recording.outline()):
-            points_deg.append(truth.lat_lon_deg(index, frame.time_s))
-            if (height_m := frame.telemetry.height_m) is not None:
-                heights_m.append(flying_height_m(height_m, frame.telemetry.height_datum, datums))
-    if not any(points_deg):
-        raise InputError(f"{path}: holds no positions; give --box, or --centre and --radius")
-    return Route(list(filter(None, points_deg)), list(filter(None, heights_m)))
+    heights_m = (flying_height_m(*each, datums) for each in flown.heights_m)
+    return Route(flown.lat_lon_deg, list(filter(None, heights_m)))

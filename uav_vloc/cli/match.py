@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING
 
 import click
 
-from uav_vloc.cli.common import PATH, PICTURES, check_output, with_settings
+from uav_vloc.cli.common import PATH, check_output, with_settings
 from uav_vloc.errors import InputError
+from uav_vloc.files import PICTURES
 
 if TYPE_CHECKING:
     from uav_vloc.settings import Settings
