@@ -1,6 +1,9 @@
 """The tracker's network in torch, on the runners, in its files and in training."""
 
 import os
+from copy import deepcopy
+from itertools import count
+from types import SimpleNamespace
 
 import fake_tensorrt
 import numpy as np
@@ -146,6 +149,14 @@ def test_a_mirrored_pair_keeps_its_box_on_its_target(side_px, middle_px):
     found_px = images[..., 0].nonzero()[:, [2, 1]] - middle_px
     assert found_px.tolist() == [[0, 0], [0, 0], [20, 3], [-20, 3]]
     assert boxes_px.tolist() == [[20, 3, 9, 7], [-20, 3, 9, 7]]
+
+
+def test_training_stops_when_its_time_is_up(labelled, light, tmp_path, monkeypatch):
+    monkeypatch.setattr(training, "time", SimpleNamespace(monotonic=count(0, 40).__next__))
+    monkeypatch.setattr(loop, "CHECKPOINT_STEPS", 1)
+    stock = take_stock(find_sequences([labelled]), [])
+    training.train_tracker(deepcopy(light), stock, 1000, 2, tmp_path / "c", most_s=60)
+    assert torch.load(tmp_path / "c")[0] == 1
 
 
 def test_train_writes_weights_that_track(labelled, light, tmp_path):

@@ -77,9 +77,7 @@ class Course:
             self._velocities_px_s[:] = 0
         self._guesses_px[:] = self.centre_px = self.last_seen_px = centre_px
         self.last_in_image_px = centre_px
-        change = np.log(size_px / self.size_px)
-        change += (self._tuning.shape_share - 1) * (change - change.mean())
-        self.size_px = self.size_px * np.exp(size_rate * change)
+        self.size_px = self.size_px * (size_px / self.size_px) ** size_rate
         rate = self.unseen_s / (self.unseen_s + self._tuning.steady_s)
         self.steady_size_px = self.steady_size_px * (self.size_px / self.steady_size_px) ** rate
         self.unseen_s = 0.0

@@ -143,7 +143,7 @@ class _Track:
             away, likeness = self._away(sighting), looks.likeness(bgr, sighting)
             far = min(1.0, away / (2 * tuning.near_sizes)) ** 2
             bar = tuning.retake_near + far * (tuning.retake_far - tuning.retake_near)
-            bar += max(0.0, tuning.colour - likeness) / 4
+            bar += max(0.0, tuning.colour - likeness) / 2
             before = candidate if sighting is sightings[1] else None
             trusted = before is not None or away < tuning.near_sizes
             if trusted and sighting.score >= bar and likeness >= tuning.least_colour:

@@ -5,14 +5,13 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Tuning:
-    filter_share: float = 0.7  # of the score; the rest is the network's
+    filter_share: float = 0.75  # of the score; the rest is the network's
     window: float = 0.4  # what a place far from the expected one gives up, as a share of its score
     window_cells: float = 4.0
-    centre_share: float = 0.2  # the filter's, of the box's centre
-    size_rate: float = 0.5
-    shape_share: float = 0.7  # of that rate, for the ratio of width to height
+    centre_share: float = 0.5  # the filter's, of the box's centre
+    size_rate: float = 0.35
     size_fit: float = 0.5  # how much of the network's error on the marked box is taken out
-    recent_share: float = 0.25  # of the template; the rest is the marked frame's
+    recent_share: float = 0.3  # of the template; the rest is the marked frame's
     template_rate: float = 0.1
     velocity_s: float = 0.3
     coast_s: float = 3.0  # how long an unseen target is taken to hold its course
@@ -24,7 +23,7 @@ class Tuning:
     glimpse: float = 0.18  # and of one worth a second look, or a predicted box
     learn: float = 0.45
     retake_near: float = 0.45  # for a lost target, where it was expected
-    retake_far: float = 0.55  # and anywhere else
+    retake_far: float = 0.65  # and anywhere else
     near_sizes: float = 2.0
     colour: float = 0.7  # the likeness under which those two bars rise
     least_colour: float = 0.45
