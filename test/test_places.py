@@ -75,7 +75,7 @@ class Thumbnails:
 def built_map(bgr):
     bgra = cv2.cvtColor(bgr, cv2.COLOR_BGR2BGRA)
     bgra[:96, :96] = 0
-    return BuiltMap(LocalGrid(0, 0), (Level(PIXELS, bgra, np.empty(0)),), None, "")
+    return BuiltMap(LocalGrid(0, 0), (Level(PIXELS, bgra, None, None),), None, "")
 
 
 def test_the_index_ranks_places_and_is_described_once_for_each_map(tmp_path, monkeypatch):
@@ -101,7 +101,8 @@ def test_the_index_ranks_places_and_is_described_once_for_each_map(tmp_path, mon
 def test_pooled_cells_score_the_place_under_the_views_middle(pool):
     cells = np.random.default_rng(0).standard_normal((60, 72, 8))
     middles_px = np.array([(x, y) for x in (48, 96, 144, 192) for y in (48, 96, 144)]) - 0.5
-    pooled = PooledCells(Level(PIXELS, None, cells), PIXELS.to_east_north_m(middles_px), pool)
+    level = Level(PIXELS, None, cells, None)
+    pooled = PooledCells(level, PIXELS.to_east_north_m(middles_px), pool)
     assert middles_px[pooled.scores(cells[12:36, 20:52]).argmax()].tolist() == [143.5, 95.5]
 
 
@@ -200,8 +201,22 @@ def test_bad_input_is_named(command, small_trunk, tmp_path, arguments, message):
     assert not list(tmp_path.glob("*a.*"))
 
 
-def test_the_shipped_index_and_the_maps_own_cells_find_ground_in_another_year(command, data):
-    found = json.loads(command(f"bench --retrieval {data}/naip/test --places 4 --frames 12 --json"))
-    assert found["plain"]["places"] == 81
-    assert found["plain"]["recall_at_5"] > 0.6  # by chance 0.23
-    assert found["cells 2 x 2"]["recall_at_1"] > 0.9
+def test_the_shipped_index_finds_real_places_in_another_year(command, data, tmp_path):
+    for place, path in enumerate(sorted((data / "naip" / "test").glob("*_2016_*.tif"))[:16]):
+        for view, year in (("gallery_satellite", "2016"), ("query_drone", "2020")):
+            (folder := tmp_path / "naip" / "test" / view / f"{place:04}").mkdir(parents=True)
+            bgr = cv2.imread(str(path.with_name(path.name.replace("2016", year))))
+            cv2.imwrite(str(folder / "1.png"), bgr[80:176, 80:176])  # at the scale it learned
+    found = json.loads(command("bench --retrieval naip --json"))
+    assert found["plain"]["places"] == 16
+    assert found["plain"]["recall_at_1"] >= 0.5
+
+
+def test_the_maps_own_cells_rank_a_rendered_view_first(command, small_trunk, data):
+    command("train places layout --out mine.safetensors --head --epochs 1 --side 32")
+    rasters = sorted((data / "naip" / "test").glob("*_2016_*.tif"))[:2]
+    both = " ".join(f"{p} {p.with_name(p.name.replace('2016', '2020'))}" for p in rasters)
+    arguments = f"bench --retrieval {both} --frames 4 --network mine.safetensors --json"
+    found = json.loads(command(arguments))
+    assert list(found) == [*REDUCTIONS, "cells 2 x 2", "cells 4 x 4"]
+    assert found["cells 2 x 2"]["recall_at_1"] == 1

@@ -17,7 +17,7 @@ FLOOR = 0.5  # added to M, so that one pair of labels that never meet does not s
 _KNOTS_PER_SIGMA = 1.5  # gives C to four digits
 
 
-def cooccurrence_heat(template: NDArray, image: NDArray) -> NDArray[np.float32]:
+def cooccurrence_heat(template: NDArray, image: NDArray) -> NDArray:
     """Maps labels (h, w) and (H, W) to scores (H - h + 1, W - w + 1)."""
     count = int(max(template.max(), image.max())) + 1
     sigma = SIGMA_PER_SIDE * math.sqrt(template.size)

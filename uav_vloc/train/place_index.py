@@ -1,6 +1,6 @@
 """Trains the place index's network: all of it on a GPU, and only its head on a processor."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import cycle, islice, product
 from pathlib import Path
 
@@ -27,11 +27,10 @@ def views_of(places: Sequence[Place]) -> PlaceViews:
     """Squares of the ground, each seen on every date and as far off centre as a view can be."""
     rng = np.random.default_rng(0)
     pictures, numbers = [], []
-    for number, (dates, top, left) in enumerate(
-        (place.dates_bgra, *corner) for place in places for corner in _corners(place)
-    ):
+    squares = [(place.dates_bgra, corner) for place in places for corner in _corners(place)]
+    for number, (dates, corner) in enumerate(squares):
         for bgra in islice(cycle(dates), max(_VIEWS_A_PLACE, len(dates))):
-            y, x = rng.integers(STEP_PX + 1, size=2) + np.array([top, left])
+            y, x = rng.integers(STEP_PX + 1, size=2) + np.array(corner)
             pictures.append(bgra[y : y + PLACE_PX, x : x + PLACE_PX, :3])
             numbers.append(number)
     if not pictures:
@@ -39,7 +38,7 @@ def views_of(places: Sequence[Place]) -> PlaceViews:
     return PlaceViews(pictures, np.array(numbers))
 
 
-def _corners(place: Place) -> "product[tuple[int, ...]]":
+def _corners(place: Place) -> Iterator[tuple[int, ...]]:
     sides = place.dates_bgra[0].shape[:2]
     return product(*(range(0, side - PLACE_PX - STEP_PX + 1, PLACE_PX) for side in sides))
 
