@@ -143,10 +143,9 @@ class _Track:
             away, likeness = self._away(sighting), looks.likeness(bgr, sighting)
             far = min(1.0, away / (2 * tuning.near_sizes)) ** 2
             bar = tuning.retake_near + far * (tuning.retake_far - tuning.retake_near)
-            bar += max(0.0, tuning.colour - likeness) / 2
             before = candidate if sighting is sightings[1] else None
             trusted = before is not None or away < tuning.near_sizes
-            if trusted and sighting.score >= bar and likeness >= tuning.least_colour:
+            if trusted and sighting.score >= bar and likeness >= tuning.colour:
                 self._search = self._candidate = None
                 self._unlearned_s = tuning.lesson_s - tuning.settle_s
                 if before:

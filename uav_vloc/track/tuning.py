@@ -25,5 +25,4 @@ class Tuning:
     retake_near: float = 0.45  # for a lost target, where it was expected
     retake_far: float = 0.65  # and anywhere else
     near_sizes: float = 2.0
-    colour: float = 0.7  # the likeness under which those two bars rise
-    least_colour: float = 0.45
+    colour: float = 0.7  # the least likeness in colour of a target that is taken back
