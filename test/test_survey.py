@@ -1,10 +1,15 @@
 """`uav-vloc survey`, from photos to a built map."""
 
 import json
+import os
 import shutil
 
 import numpy as np
 import pytest
+
+if not os.environ.get("CI"):
+    pytest.importorskip("pycolmap")
+
 import rasterio
 from PIL import Image
 from survey_support import GROUND_AMSL_M, fly, level_ground, ortho_shift_m, photograph

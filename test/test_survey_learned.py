@@ -1,10 +1,15 @@
 """A survey's learned features, with weights made here, and the bench that compares them."""
 
+import os
 from pathlib import Path
 
 import cv2
 import numpy as np
 import pytest
+
+if not os.environ.get("CI"):
+    pytest.importorskip("kornia")
+
 import torch
 from kornia.feature import KeyNet
 from survey_support import fly, level_ground

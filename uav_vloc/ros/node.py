@@ -7,6 +7,7 @@ and draw the match.
 import threading
 import time
 from contextlib import ExitStack
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -61,6 +62,7 @@ class LocalizerNode:
             node.get_fully_qualified_name(), runner, settings.silent_after_s, settings.gnss_sigma_m
         )
         self._outputs = Outputs(node, settings, self._map.grid)
+        self._camera_delay_s = settings.camera_delay_s
         self._log = open_log(settings, "localizer", stack)
         self._map_picture = MapPicture(node, self._map, settings.map_frame)
         self._tf = TfOut(node, settings, self._inputs) if settings.publish_tf else None
@@ -101,7 +103,7 @@ class LocalizerNode:
                     job.stamp_s, State.LOST, Refusal.SEARCHING, None, None, self._resets
                 )
             if self._link:
-                self._link.send(answer)
+                self._link.send(replace(answer, time_s=job.stamp_s - self._camera_delay_s))
             if answer.reason is Refusal.CALIBRATION_MISMATCH:
                 detail = _sizes(frame)
             self._publish(decoded, answer, answer.reason.value if answer.reason else "", detail)
