@@ -108,6 +108,7 @@ def projection(rasters: tuple[Path, ...], out: Path, settings: "Settings") -> No
 @click.option("--from", "start", metavar="light|FILE", help="Weights to go on from.")
 @click.option("--steps", default=6000, type=click.IntRange(1))
 @click.option("--pairs", "batch", default=128, type=click.IntRange(2, 256), help="In each step.")
+@click.option("--minutes", type=click.FloatRange(0, min_open=True), help="End sooner than --steps.")
 @click.option("--graphs", is_flag=True, help="Also write FILE.embed.onnx and FILE.heads.onnx.")
 @with_settings
 def tracker(
@@ -118,6 +119,7 @@ def tracker(
     start: str | None,
     steps: int,
     batch: int,
+    minutes: float | None,
     graphs: bool,
     settings: "Settings",
 ) -> None:
@@ -140,7 +142,8 @@ def tracker(
     stock = take_stock(sequences, grounds)
     say(f"training on {sum(map(len, stock.shots))} frames of {len(stock.shots)} sequences")
     checkpoint = out.with_suffix(".checkpoint")
-    write_weights(train_tracker(model, stock, steps, batch, checkpoint), out)
+    most_s = 60 * (minutes or float("inf"))
+    write_weights(train_tracker(model, stock, steps, batch, checkpoint, most_s), out)
     checkpoint.unlink(missing_ok=True)
     if graphs:
         export_graphs(read_weights(out, settings), out.with_suffix(""))
