@@ -9,8 +9,8 @@ from uav_vloc.localize.types import Frame
 from uav_vloc.maps import build
 from uav_vloc.maps.built import BuiltMap
 from uav_vloc.maps.mapfile import read_map
-from uav_vloc.maps.work import core_count
 from uav_vloc.nets.extractor import Extractor
+from uav_vloc.nets.runner import core_count
 from uav_vloc.recordings.open import open_recording
 from uav_vloc.settings import Settings
 

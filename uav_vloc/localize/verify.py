@@ -40,8 +40,7 @@ def verify(window: Window, built: BuiltMap) -> Verified | None:
     view, cells = window.embedded.view, window.embedded.cells
     level = built.levels[window.level]
     valid = valid_cells(view.valid)
-    padded = cv2.copyMakeBorder(valid.view(np.uint8), *[_MARGIN_CELLS] * 4, cv2.BORDER_CONSTANT)
-    near = cv2.dilate(padded, _MARGIN_SQUARE) > 0
+    near = cv2.dilate(np.pad(valid, _MARGIN_CELLS).view(np.uint8), _MARGIN_SQUARE) > 0
     corner = np.array([window.x, window.y])
     ground = crop(level.descriptors, *(corner - _MARGIN_CELLS), *near.shape[::-1])
     near &= ground.any(-1)

@@ -1,7 +1,6 @@
 """Runs the windows of a build on several threads, and keeps count so that it can resume."""
 
 import math
-import os
 import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -11,13 +10,10 @@ from contextlib import contextmanager
 from tqdm import tqdm
 
 from uav_vloc.maps.disk import Part
+from uav_vloc.nets.runner import core_count
 
 MAX_THREADS = 16  # each holds about 50 MB
 SAVE_INTERVAL_S = 5.0
-
-
-def core_count() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 class Work:

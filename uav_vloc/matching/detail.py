@@ -22,7 +22,7 @@ def detail(cells: NDArray) -> NDArray[np.float32]:
 def whitened(first: NDArray, second: NDArray) -> tuple[NDArray, NDArray]:
     """Evens out the channels over both, so that a pattern that fills them counts only once."""
     flats = [cells.reshape(-1, cells.shape[-1]) for cells in (first, second)]
-    covariance = sum(flat.T @ flat for flat in flats) / sum(map(len, flats))
+    covariance = (flats[0].T @ flats[0] + flats[1].T @ flats[1]) / sum(map(len, flats))
     floor = _WHITENING_FLOOR * covariance.diagonal().mean() + 1e-9
     root = np.linalg.cholesky(covariance + np.eye(len(covariance), dtype=np.float32) * floor)
     whitening = cv2.invert(root)[1].T

@@ -25,7 +25,7 @@ def quantised(graph: Path, samples: Iterable[NDArray]) -> bytes:
     for node, values in zip(convolutions, seen, strict=True):
         # Pooling is faster on integers too.
         first = pools.get(node.input[0], node)
-        before[first.name] = _rounded_input(first, values, model.graph)
+        before[first.name] = _rounded_input(first, np.asarray(values), model.graph)
         before.setdefault(node.name, []).append(_rounded_weights(node, weights, model.graph))
     nodes = [each for node in model.graph.node for each in (*before.get(node.name, ()), node)]
     used = {name for node in nodes for name in node.input}

@@ -7,13 +7,12 @@ import numpy as np
 from numpy.typing import NDArray
 from tqdm import tqdm
 
+from uav_vloc.nets.imagenet import imagenet_input
 from uav_vloc.nets.layers import POOL, VGG16, receptive_field_px, stride_px
 from uav_vloc.nets.runner import Runner, open_runner
 from uav_vloc.nets.weights import vgg_graph
 from uav_vloc.settings import Settings
 
-_MEAN_RGB = 255 * np.array([0.485, 0.456, 0.406], np.float32)
-_SPREAD_RGB = 255 * np.array([0.229, 0.224, 0.225], np.float32)
 _WINDOW_PX = 512  # with its margins, within every runner's limit
 
 
@@ -49,8 +48,7 @@ class PlainVgg:
             top, left = max(row - margin, 0), max(column - margin, 0)
             bottom, right = row + step + margin, column + step + margin
             window = bgr[top * stride : bottom * stride, left * stride : right * stride]
-            rgb = (window[..., ::-1].astype(np.float32) - _MEAN_RGB) / _SPREAD_RGB
-            output = self.runner(np.ascontiguousarray(rgb.transpose(2, 0, 1)[None]))[0]
+            output = self.runner(imagenet_input(window[None]))[0]
             inner = output[:, row - top :, column - left :][:, :step, :step]
             cells[row : row + step, column : column + step] = inner.transpose(1, 2, 0)
         return cells

@@ -28,9 +28,12 @@ class Runner(Protocol):
         """
 
 
+def core_count() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
 def thread_count(settings: Settings) -> int:
-    allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return settings.threads or min(4, allowed or 1)
+    return settings.threads or min(4, core_count())
 
 
 def limit_threads(settings: Settings) -> None:
