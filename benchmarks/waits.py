@@ -10,6 +10,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import cv2
@@ -32,10 +33,8 @@ def seconds(work: Callable, *arguments: object) -> float:
 
 def command_s(*words: object) -> float:
     line = [sys.executable, "-m", "uav_vloc", *map(str, words)]
-    runs = (
-        seconds(lambda: subprocess.run(line, check=True, capture_output=True)) for _ in range(3)
-    )
-    return float(np.median(list(runs)))
+    run = partial(subprocess.run, line, check=True, capture_output=True)
+    return float(np.median([seconds(run) for _ in range(3)]))
 
 
 def main() -> None:

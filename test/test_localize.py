@@ -15,7 +15,11 @@ from uav_vloc.geometry.geodesy import offset_east_north_m
 from uav_vloc.geometry.heights import Datum
 from uav_vloc.localize.judge import bar_for
 from uav_vloc.localize.localizer import Localizer
+from uav_vloc.localize.prior import make_prior
+from uav_vloc.localize.propose import CorrelationProposer, Embedded, rival
+from uav_vloc.localize.rectify import Rectifier
 from uav_vloc.localize.types import Fix, Frame, Refusal, Telemetry
+from uav_vloc.matching.correlation import crop
 from uav_vloc.nets.extractor import Extractor
 from uav_vloc.settings import Settings
 from uav_vloc.sim import blank
@@ -326,3 +330,13 @@ def test_a_plain_frame_goes_through_the_network_once(localizer):
     watched = Localizer(localizer.map, Extractor(run, localizer.extractor.identity), Settings())
     assert_pose(watched.locate(Frame(photograph(), 0.0, CAMERA, told(103, (0, 0, 3)))), 0, 100)
     assert run.call_count == 1
+
+
+def test_the_same_place_under_another_hypothesis_is_no_rival(localizer):
+    level = localizer.map.levels[0]
+    prior = make_prior(Frame(photograph(), 0.0, CAMERA, told()), Settings(), None)
+    view = Rectifier(photograph()).view(prior.pose(60.0), level.pixels)
+    cells = crop(level.descriptors, 90, 90, *(side // 4 for side in view.valid.shape[::-1]))
+    windows = CorrelationProposer(localizer.map).windows([Embedded(view, cells, (0,))] * 3)
+    assert [(each.x, each.y) for each in windows[:3]] == [(90, 90)] * 3
+    assert 0 < rival(windows, localizer.map).score < 0.75 * windows[0].score

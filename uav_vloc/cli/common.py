@@ -1,5 +1,6 @@
 """What the commands share: the options that fill in Settings, and messages."""
 
+import math
 from collections.abc import Callable, Iterable, Sequence
 from functools import wraps
 from pathlib import Path
@@ -15,6 +16,15 @@ if TYPE_CHECKING:
 
 PATH = click.Path(path_type=Path)
 OUT_HELP = "A row a frame; or .geojson, .gpx or .kml. Repeat it for several."
+
+
+class Between(click.FloatRange):
+    """click's own range lets NaN through."""
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        if math.isnan(number := super().convert(value, param, ctx)):
+            raise InputError(f"{param.opts[0] if param else 'an option'}: takes a number, not NaN")
+        return number
 
 
 def say(message: str) -> None:

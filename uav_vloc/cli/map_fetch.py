@@ -1,19 +1,18 @@
 """`uav-vloc map fetch`."""
 
-import math
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
-from uav_vloc.cli.common import PATH, check_output, numbers, say, with_settings
+from uav_vloc.cli.common import PATH, Between, check_output, numbers, say, with_settings
 from uav_vloc.errors import InputError
 
 if TYPE_CHECKING:
     from uav_vloc.maps.fetch.area import Route
     from uav_vloc.settings import Settings
 
-_POSITIVE = click.FloatRange(0, 1e5, min_open=True)
+_POSITIVE = Between(0, 1e5, min_open=True)
 _BOX, _CENTRE = "LAT,LON,LAT,LON", "LAT,LON"
 
 
@@ -27,7 +26,7 @@ _BOX, _CENTRE = "LAT,LON,LAT,LON", "LAT,LON"
 @click.option("--layer", metavar="NAME", help="Of a WMTS or WMS that has several.")
 @click.option("--height", type=_POSITIVE, metavar="METRES", help="Of the flight, above ground.")
 @click.option("--zoom", type=int, help="Default: what suits the height.")
-@click.option("--margin", type=click.FloatRange(0, 1e5), metavar="METRES", help="Round the area.")
+@click.option("--margin", type=Between(0, 1e5), metavar="METRES", help="Round the area.")
 @click.option("--heights", type=click.Choice(["terrarium", "terrain-rgb"]), help="URL is terrain.")
 @click.option("--attribution", metavar="TEXT", help="The credit that the source asks for.")
 @click.option("--rate", default=8.0, type=_POSITIVE, help="Requests a second, at most.")
@@ -64,8 +63,6 @@ def fetch(
 
     if sum(map(bool, (flight, box, centre))) != 1 or bool(centre) != bool(radius):
         raise InputError("give one area: a mission, a recording, --box, or --centre with --radius")
-    if any(value is not None and math.isnan(value) for value in (radius, height, margin, rate)):
-        raise InputError("--radius, --height, --margin and --rate take numbers, not NaN")
     provider = provider_of(source, attribution, heights)
     check_output(out, (".tif", ".tiff"), [flight])
     route = _route(flight, settings) if flight else None

@@ -1,14 +1,12 @@
 """`uav-vloc survey`."""
 
-import math
 import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from uav_vloc.cli.common import PATH, say
-from uav_vloc.errors import InputError
+from uav_vloc.cli.common import PATH, Between, say
 from uav_vloc.survey.extra import require
 from uav_vloc.survey.options import FEATURES, PAIRS, Options
 
@@ -49,14 +47,14 @@ def survey_options(settings: "Settings", **values: Any) -> Options:
 @click.option(
     "--resolution",
     "resolution_m",
-    type=click.FloatRange(0.01, 10),
+    type=Between(0.01, 10),
     metavar="METRES",
     help="The orthophoto's pixel. Default: the photos' own, but no finer than 0.1.",
 )
 @click.option(
     "--takeoff-amsl",
     "takeoff_amsl_m",
-    type=click.FloatRange(-500, 9000),
+    type=Between(-500, 9000),
     metavar="METRES",
     help="The take-off's height above sea level, to use in place of GNSS altitude.",
 )
@@ -78,8 +76,6 @@ def survey(photos: Path, out: Path, threads: int, **values: Any) -> None:
     """
     from uav_vloc.settings import Settings
 
-    if any(isinstance(value, float) and math.isnan(value) for value in values.values()):
-        raise InputError("nan: is not a number of metres")  # click's ranges let it through
     options = survey_options(Settings(threads=threads), **values)
     from uav_vloc.survey.run import HEIGHTS, ORTHO, run_survey
 

@@ -22,6 +22,7 @@ class Hunch:
 
     track: Track
     first_m: tuple[float, ...]
+    last_m: tuple[float, ...]  # of the looks
     looks: int = 1
     matches: int = 1
 
@@ -47,12 +48,13 @@ def with_sighting(
     agreeing = next((each for each in hunches if sighting.agrees_with(each.track.belief)), None)
     if agreeing is None:
         track = Track.begun(sighting, moment)
-        hunch = Hunch(track, track.at_m)
+        hunch = Hunch(track, track.at_m, track.at_m)
     else:
         hunch = replace(
             agreeing, track=agreeing.track.fixed(sighting), matches=agreeing.matches + 1
         )
-        if hunch.track.half_views_from(hunch.first_m, moment) > hunch.looks:
-            hunch = replace(hunch, looks=hunch.looks + 1)
+        far, on = (hunch.track.half_views_from(at, moment) for at in (hunch.first_m, hunch.last_m))
+        if far > hunch.looks and on > 1 / 2:
+            hunch = replace(hunch, last_m=hunch.track.at_m, looks=hunch.looks + 1)
     others = [each for each in hunches if each is not agreeing][: _KEPT - 1]
     return tuple(sorted([hunch, *others], key=lambda each: (-each.looks, -each.matches)))

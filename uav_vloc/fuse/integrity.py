@@ -76,7 +76,7 @@ class Tracks:
         """With a match on the whole map that is too weak to be a fix."""
         hunches = hunch.with_sighting(self.hunches, sighting, moment)
         if hunches[0].borne_out:
-            return self._challenged(hunches[0].track, 1)
+            return self._challenged(hunches[0].track, 0)
         return replace(self, hunches=hunches)
 
     def _challenged(self, candidate: Track, votes: int) -> "Tracks":

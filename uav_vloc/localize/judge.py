@@ -7,12 +7,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from uav_vloc.localize.align import Aligned
-from uav_vloc.localize.propose import Window
+from uav_vloc.localize.propose import Window, rival
 from uav_vloc.localize.types import Refusal
 from uav_vloc.localize.verify import Verified
 from uav_vloc.maps.built import BuiltMap
 
-_ELSEWHERE_CELLS = 5.0
 _LEAST_LEAD = 0.4
 _DOUBTFUL_MARGIN = 10.0
 _FULL_LEAD = 5.0  # more counts for no more: a small map has few rivals
@@ -60,10 +59,10 @@ class Evidence:
     def of(
         cls, windows: Sequence[Window], verified: Verified, aligned: Aligned, built: BuiltMap
     ) -> "Evidence":
-        laid = aligned.overlay
+        laid, other = aligned.overlay, rival(windows, built)
         return cls(
             verified.agreeing(aligned.solution.pose) / verified.mutual,
-            windows[0].score - _rival_score(windows, built),
+            windows[0].score - (other.score if other else 0.0),
             laid.block_prominence,
             laid.detail,
             laid.bold,
@@ -95,11 +94,3 @@ def beyond_doubt(evidence: Evidence, bar: Bar) -> bool:
 
 def _margin(evidence: Evidence, bar: Bar) -> float:
     return float(np.dot(bar.weights, evidence.signs)) - bar.least_strength
-
-
-def _rival_score(windows: Sequence[Window], built: BuiltMap) -> float:
-    """The best score of a window that puts the view somewhere else than the first does."""
-    reach_m = _ELSEWHERE_CELLS * built.levels[windows[0].level].cells.pixel_m
-    centre_m = windows[0].centre_m(built)
-    rivals = (each for each in windows[1:] if math.dist(each.centre_m(built), centre_m) > reach_m)
-    return next((each.score for each in rivals), 0.0)

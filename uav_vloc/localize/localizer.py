@@ -114,7 +114,7 @@ class Localizer:
         )
         hint = None
         for hypotheses in filter(None, searches):
-            found, aligned = self._search(hypotheses, prior, rectifier, region)
+            found, aligned = self._search(hypotheses, prior, rectifier, region, weak)
             if found is None and aligned:
                 memory.keep(aligned, prior)
                 return make_match(aligned, prior, frame.telemetry, self.map, self._settings)
@@ -123,7 +123,7 @@ class Localizer:
             hint = aligned or hint
             if found and refusal is not Refusal.AMBIGUOUS:
                 refusal = found
-        if weak and hint:
+        if hint:
             match = make_match(hint, prior, frame.telemetry, self.map, self._settings)
             if isinstance(match, Match):
                 return replace(match, weak=True)
@@ -135,6 +135,7 @@ class Localizer:
         prior: Prior,
         rectifier: Rectifier,
         region: Region | None,
+        weak: bool,
     ) -> tuple[Refusal | None, Aligned | None]:
         """A match with a refusal is a weak one."""
         views = [self._embed(each, rectifier) for each in hypotheses]
@@ -151,19 +152,19 @@ class Localizer:
                 break
         else:
             return Refusal.OFF_MAP, None
-        if refusal:
-            return refusal, aligned if hints(evidence, bar) else None
+        if refusal and not (weak and hints(evidence, bar)):
+            return refusal, None
         if not (region and region.tracked):
-            self._memory.unmirrored |= beyond_doubt(evidence, bar)
+            self._memory.unmirrored |= not refusal and beyond_doubt(evidence, bar)
             if (
                 not self._memory.unmirrored
                 and mirror_gain(windows[0], self.extractor, self.map) > 1
             ):
-                return Refusal.MIRRORED, None
-        return None, aligned
+                return refusal or Refusal.MIRRORED, None
+        return refusal, aligned
 
     def _bar(self, level: Level, region: Region | None) -> Bar:
-        """Only earlier fixes may lower it: neither a small map nor a user's word does."""
+        """Only earlier fixes take it under a small map's: neither a tiny map nor a user does."""
         bar = bar_for(self._settings.features)
         cells = math.pi * region.reach_cells(level) ** 2 if region else math.inf
         fitted = bar.for_search_of(min(cells, level.imaged_cells))

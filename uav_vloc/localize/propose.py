@@ -19,7 +19,7 @@ _KEPT_SPECTRA_BYTES = 512 << 20
 _VIEWS_AT_ONCE = 12
 _PEAKS = 6
 _CLOSE = 0.75  # of the best rough score: such a window could yet turn out the best
-_RIVALS = 1
+_ELSEWHERE_CELLS = 5.0
 _LEAST_NORM = 0.7
 
 
@@ -89,8 +89,12 @@ class CorrelationProposer:
             for start in range(0, len(fitting), _VIEWS_AT_ONCE):
                 rough += self._rough(fitting[start : start + _VIEWS_AT_ONCE], level)
         shortlist = best_first(rough)[: _PEAKS + 2 * int(np.sqrt(len(views) - 1) * 2)]
-        close = sum(window.score > _CLOSE * shortlist[0].score for window in shortlist)
-        return best_first([sharpened(each, self._built) for each in shortlist[: close + _RIVALS]])
+        found: list[Window] = []
+        for window in shortlist:
+            if window.score < _CLOSE * shortlist[0].score and rival(found, self._built):
+                break
+            found = best_first([*found, sharpened(window, self._built)])
+        return found
 
     def _rough(self, views: Sequence[Embedded], level: int) -> list[Window]:
         correlator = self._correlators[level]
@@ -119,6 +123,13 @@ def sharpened(window: Window, built: BuiltMap, reach_cells: int = POOL // 2) -> 
     imaged = ground[down:, right:, 0][: len(cells), : cells.shape[1]] != 0
     score = float(scores.max()) / window.embedded.norm_over(imaged)
     return replace(window, x=x + right, y=y + down, score=score)
+
+
+def rival(windows: Sequence[Window], built: BuiltMap) -> Window | None:
+    """Of windows that are best first, the best that puts the view elsewhere than the first does."""
+    reach_m = _ELSEWHERE_CELLS * built.levels[windows[0].level].cells.pixel_m
+    centre_m = windows[0].centre_m(built)
+    return next((w for w in windows[1:] if math.dist(w.centre_m(built), centre_m) > reach_m), None)
 
 
 def best_first(windows: list[Window]) -> list[Window]:

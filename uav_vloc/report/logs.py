@@ -103,7 +103,7 @@ class LogReader:
             raise InputError(f"{self.path}: is no readable flight log: {error}{hint}") from None
 
 
-def is_log(path: Path) -> bool:
+def is_flight_log(path: Path) -> bool:
     with path.open("rb") as file:
         return file.read(15) == b"SQLite format 3"
 

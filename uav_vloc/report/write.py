@@ -12,7 +12,7 @@ from uav_vloc.nets.runner import limit_threads
 from uav_vloc.recordings.open import open_recording
 from uav_vloc.report import moments
 from uav_vloc.report.document import write_page
-from uav_vloc.report.logs import LogReader, is_log, last_flight
+from uav_vloc.report.logs import LogReader, is_flight_log, last_flight
 from uav_vloc.report.series import Series, read_csv
 from uav_vloc.settings import Settings
 
@@ -77,7 +77,7 @@ def write_report(
 
 def _read(path: Path) -> tuple[Series, LogReader | None]:
     try:
-        log = LogReader(path) if is_log(path) else None
+        log = LogReader(path) if is_flight_log(path) else None
         return log.series() if log else read_csv(path), log
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from error
