@@ -148,7 +148,7 @@ def test_bad_input_is_refused_before_any_work(ground, surveyed, tmp_path):
         (photos, out, ("--features", "hardnet"), "name its weights"),
         (photos, out, ("--weights", photos / "notes.txt"), "weights are for"),
         (photos, out, ("--takeoff-amsl", 10), "do not record their height above take-off"),
-        (photos, out, ("--resolution", "nan"), "not a number"),
+        (photos, out, ("--resolution", "nan"), "not NaN"),
     ):
         with pytest.raises(InputError, match=message):
             survey(folder, target, *options)
