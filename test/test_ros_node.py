@@ -333,7 +333,7 @@ def test_a_looping_bag_of_jpegs_and_poses_on_simulated_time(peer, flight, views)
 def test_a_fault_in_the_localiser_costs_only_its_frame(peer, flight, views):
     faulty = (
         "from uav_vloc.localize.localizer import Localizer;"
-        "Localizer.match = lambda *_: 1 / 0;"
+        "Localizer.match = lambda *_, **__: 1 / 0;"
         "from uav_vloc.ros.localizer_node import main; main()"
     )
     peer.start("-p", f"map:={flight / 'map.tif'}", command=[sys.executable, "-c", faulty])

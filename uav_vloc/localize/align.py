@@ -22,6 +22,7 @@ from uav_vloc.nets.layers import CELL_PX
 _PASSES = 6
 _LEAST_PROMINENCE = 0.5  # below this the view could slide, or is not there at all
 _NEAR_CELLS = 1.0
+_MOST_WARP = 0.15  # cells that were drawn more turned or scaled than this give a biased fit
 _SETTLED_CELLS = 0.6
 _SETTLED_DOUBTING_CELLS = 0.25
 _FREE_TILT_RAD = math.radians(4.0)
@@ -72,7 +73,11 @@ def alignments(
         tilt_error_rad = math.hypot(*prior.tilt_error_rad(solution.pose))
         if not redrawn:
             noise_rad = math.sqrt(solution.covariance[3:5, 3:5].trace())
-            settled = shift_cells < _NEAR_CELLS and tilt_error_rad < _DOUBT_RAD + noise_rad
+            settled = (
+                shift_cells < _NEAR_CELLS
+                and tilt_error_rad < _DOUBT_RAD + noise_rad
+                and _warp(guess, solution.pose, ground_up_m) < _MOST_WARP
+            )
         elif doubting:
             settled = shift_cells < _SETTLED_DOUBTING_CELLS or passes == _PASSES
         else:
@@ -93,6 +98,12 @@ def _redrawn(
     corner_m = view.pixels.coarser(CELL_PX).to_east_north_m((0, 0))
     x, y = np.round(level.cells.to_pixels(corner_m)).astype(int).tolist()
     return Window(Embedded(view, extractor.embed(view.bgr, view.valid), (index,)), index, x, y, 0.0)
+
+
+def _warp(drawn_from: Pose, pose: Pose, ground_up_m: float) -> float:
+    """Radians of heading and share of the height, together."""
+    rise = (pose.position_m[2] - ground_up_m) / (drawn_from.position_m[2] - ground_up_m) - 1
+    return math.hypot(pose.turn_from_rad(drawn_from), rise)
 
 
 def _shift_m(laid: Overlay, before: Pose, after: Pose) -> float:
