@@ -256,6 +256,8 @@ def test_any_table_is_read_or_refused(tmp_path_factory, cells):
         (HEADER + "0,0,good,,47,8,,,,,,1\n", (), "not fix or coast or lost"),
         ("SQLite format 3\0" + "x" * 200, (), "no readable flight log"),
         (HEADER + "0,7,lost,,,,,,,,,1\n", ("--recording", "FLIGHT"), "frame 0 has another time"),
+        (HEADER + "0,,lost,,,,,,,,,1\n", ("--recording", "FLIGHT"), "frame 0 has another time"),
+        (HEADER + "0,0,fix,,46,9,,,1,0,1,1\n", ("--map", "MAP"), "lies far outside it"),
         (HEADER + "50,7,lost,,,,,,,,,1\n", ("--recording", "FLIGHT"), "has no frame 50"),
         (HEADER + "0,0,lost,,,,,,,,,1\n", ("--target", "TRACK"), "must be the tracker's"),
         (HEADER + "0,0,lost,,,,,,,,,1\n", ("--out", "TRACK"), "name a .html"),
@@ -266,7 +268,7 @@ def test_bad_input_is_one_line(content, arguments, message, flight, tmp_path, ca
     if content is not None:
         track.write_text(content)
     out.write_text("earlier")
-    named = {"FLIGHT": flight, "TRACK": track}
+    named = {"MAP": flight / "map.tif", "FLIGHT": flight, "TRACK": track}
     assert report(track, "--out", out, *(named.get(word, word) for word in arguments)) == 1
     (line,) = capsys.readouterr().err.splitlines()
     assert message in line

@@ -79,7 +79,8 @@ def _paired(series: Series, recording: Recording, source: Path) -> Iterator[tupl
     for number, (frame, truth) in enumerate(frames):
         if (row := rows.pop(number, None)) is None:
             continue
-        if frame.time_s is not None and abs(frame.time_s - series["time_s"][row]) > 1e-3:
+        time_s = np.nan if frame.time_s is None else frame.time_s
+        if not np.isclose(time_s, series["time_s"][row], rtol=0, atol=1e-3, equal_nan=True):
             raise InputError(f"{other}: frame {number} has another time")
         if truth and series.kind == "localizer":
             series["gnss_lat_deg"][row], series["gnss_lon_deg"][row] = truth

@@ -5,17 +5,22 @@ import os
 from functools import partial
 from pathlib import Path
 
+import numpy as np
+
 from uav_vloc.errors import InputError
 from uav_vloc.files import AnyPath, check_target, optional_path
 from uav_vloc.localize.localizer import Localizer
+from uav_vloc.maps.built import BuiltMap
 from uav_vloc.nets.runner import limit_threads
 from uav_vloc.recordings.open import open_recording
 from uav_vloc.report import moments
 from uav_vloc.report.document import write_page
+from uav_vloc.report.ground import extent_m
 from uav_vloc.report.logs import LogReader, is_flight_log, last_flight
 from uav_vloc.report.series import Series, read_csv
 from uav_vloc.settings import Settings
 
+_FAR_M = 20_000.0  # a log may start long after the last fix
 _log = logging.getLogger(__name__)
 
 
@@ -63,6 +68,8 @@ def write_report(
     limit_threads(settings)
     localizer = Localizer.open(map_file, settings) if map_file else None
     built = localizer.map if localizer else None
+    if built and not _reaches(read[0][0], built):
+        raise InputError(f"{map_file}: is not the map of {paths[0]}, which lies far outside it")
     shown = []
     for series, reader in read:
         found: list[moments.Moment] = []
@@ -73,6 +80,15 @@ def write_report(
         shown.append((series, found))
     write_page(out, shown, built, title, map_file.name if map_file else None)
     return paths
+
+
+def _reaches(series: Series, built: BuiltMap) -> bool:
+    """Whether the first position, if there is one, is near the map."""
+    places_deg = np.column_stack([series["lat_deg"], series["lon_deg"]])
+    if not len(known_deg := places_deg[np.isfinite(places_deg).all(1)]):
+        return True
+    at_m = np.array(built.grid.to_east_north_m(*known_deg[0]))
+    return bool(np.abs(at_m - np.clip(at_m, *extent_m(built))).max() < _FAR_M)
 
 
 def _read(path: Path) -> tuple[Series, LogReader | None]:
