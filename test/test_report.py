@@ -194,6 +194,7 @@ def test_bare_photos_are_matched_again(flight, flown, navigator, tmp_path):
     shutil.copy(flight / "frames/000000.jpg", tmp_path)
     (tmp_path / "track.csv").write_text("\n".join((flown / "track.csv").read_text().split()[:2]))
     recording, series = open_recording(tmp_path, Settings()), read_csv(tmp_path / "track.csv")
+    series["time_s"][:] = np.nan  # as `locate` writes for such a photo
     (moment,) = moments.from_recording(series, recording, tmp_path, navigator.localizer)
     assert_aligned(moment.frame_jpeg, moment.map_jpeg)
 
