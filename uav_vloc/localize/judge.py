@@ -35,7 +35,7 @@ class Bar:
 
 
 # By benchmarks/calibrate.py and benchmarks/fit_judge.py.
-_THIN_BAR = Bar((17.54, 1.7, 3.37, 1.93, -3.28, 7.7), 12.0)
+_THIN_BAR = Bar((17.54, 1.7, 3.37, 1.93, -3.28, 7.7), 13.4)
 _VGG16_BAR = Bar((70.11, 2.76, 4.53, 0.95, -0.82, 17.41), 12.4)
 
 
