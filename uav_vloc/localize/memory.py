@@ -42,9 +42,8 @@ class Memory:
             nearby = prior.narrowed(self._found.yaw_offset_deg, height_m, _NEARBY)
             yield likeliest(nearby, built)
             if wide:
-                yield likeliest(
-                    prior, built
-                )  # the last frame's telemetry may have been the odd one
+                # The last frame's telemetry may have been the odd one.
+                yield likeliest(prior, built)
                 yield everything(nearby, built)
         else:
             yield likeliest(prior, built)
