@@ -14,7 +14,7 @@ from fake_ardupilot import FakeArduPilot
 from uav_vloc.autopilot.ardupilot import ArduPilotLink
 from uav_vloc.autopilot.settings import AutopilotSettings
 from uav_vloc.localize.types import Refusal
-from uav_vloc.recordings.feed import Feed
+from uav_vloc.recordings.live.feed import Feed
 
 
 def all_runs(folder):

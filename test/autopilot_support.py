@@ -8,7 +8,7 @@ import numpy as np
 
 from uav_vloc.fuse.types import Answer, Estimate, State
 from uav_vloc.localize.types import Refusal
-from uav_vloc.recordings.inbox import Inbox
+from uav_vloc.recordings.live.inbox import Inbox
 
 LAT_DEG, LON_DEG = 47.0, 8.0
 M_PER_LAT_DEG, M_PER_LON_DEG = 111_170.9, 76_056.0  # from tables, at 47 degrees

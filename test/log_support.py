@@ -15,7 +15,7 @@ from scipy.spatial.transform import Rotation
 from uav_vloc.geometry import frames
 from uav_vloc.geometry.camera import Camera
 from uav_vloc.geometry.pose import Pose
-from uav_vloc.recordings.clip import writing_video
+from uav_vloc.recordings.results.clip import writing_video
 from uav_vloc.sim.circuit import Circuit
 from uav_vloc.sim.demo import demo_ground
 

@@ -21,8 +21,8 @@ from uav_vloc.autopilot.px4 import Px4Link
 from uav_vloc.autopilot.settings import AutopilotSettings
 from uav_vloc.errors import InputError
 from uav_vloc.geometry.heights import Datum
-from uav_vloc.recordings.feed import INPUTS, Feed
-from uav_vloc.recordings.px4 import Px4Telemetry, stamp_s
+from uav_vloc.recordings.live.feed import INPUTS, Feed
+from uav_vloc.recordings.live.px4 import Px4Telemetry, stamp_s
 
 CONFIG = Path(__file__).parents[1] / "config"
 DEFAULTS = AutopilotSettings()

@@ -14,8 +14,8 @@ import pytest
 from report_support import answer_at, lost_at
 
 from uav_vloc.errors import InputError
-from uav_vloc.recordings import flight_log
-from uav_vloc.recordings.flight_log import FlightLog
+from uav_vloc.recordings.results import flight_log
+from uav_vloc.recordings.results.flight_log import FlightLog
 from uav_vloc.report import logs
 from uav_vloc.report.logs import LogReader, last_flight
 from uav_vloc.track.boxes import Box

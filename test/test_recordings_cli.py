@@ -18,8 +18,8 @@ from tag_support import dji, jpeg
 from uav_vloc.cli.main import cli
 from uav_vloc.errors import InputError
 from uav_vloc.localize.types import Refusal
-from uav_vloc.recordings import export
 from uav_vloc.recordings.calibration import write_camera
+from uav_vloc.recordings.results import export
 from uav_vloc.report import tally
 from uav_vloc.report.score import Row
 from uav_vloc.sim.render import Ground

@@ -12,10 +12,10 @@ from uav_vloc.cli.common import read_settings
 from uav_vloc.errors import InputError
 from uav_vloc.geometry.camera import Camera
 from uav_vloc.localize.types import Frame, Telemetry
-from uav_vloc.recordings.clip import writing_video
 from uav_vloc.recordings.facts import recording_facts
 from uav_vloc.recordings.flight import write_flight
 from uav_vloc.recordings.open import open_recording
+from uav_vloc.recordings.results.clip import writing_video
 from uav_vloc.recordings.sequences import find_sequences
 from uav_vloc.settings import Settings
 

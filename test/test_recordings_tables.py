@@ -18,9 +18,9 @@ from uav_vloc.geometry.heights import Datum
 from uav_vloc.localize.types import Fix, Refusal, Telemetry
 from uav_vloc.recordings import table
 from uav_vloc.recordings.calibration import camera_from_ros, read_camera, write_camera
+from uav_vloc.recordings.results.track import writing_track
 from uav_vloc.recordings.telemetry import TelemetryLog, read_telemetry
 from uav_vloc.recordings.timeline import Series, Timeline
-from uav_vloc.recordings.track import writing_track
 from uav_vloc.recordings.truth import Truth
 
 CLEAN = "time_s,height_agl_m,roll_deg,yaw_deg\n0.0,70.5,-1.25,359.0\n0.2,71.125,,1.5\n"

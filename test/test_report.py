@@ -20,9 +20,9 @@ from uav_vloc.cli.main import main
 from uav_vloc.errors import InputError
 from uav_vloc.fuse.navigator import Navigator
 from uav_vloc.fuse.types import State
-from uav_vloc.recordings.flight_log import FlightLog
 from uav_vloc.recordings.open import open_recording
-from uav_vloc.recordings.track import COLUMNS, writing_track
+from uav_vloc.recordings.results.flight_log import FlightLog
+from uav_vloc.recordings.results.track import COLUMNS, writing_track
 from uav_vloc.report import moments
 from uav_vloc.report.figures import elapsed_s, headlines
 from uav_vloc.report.logs import LogReader

@@ -11,7 +11,7 @@ from uav_vloc.geometry.camera import Camera
 from uav_vloc.geometry.frames import ned_from_frd
 from uav_vloc.geometry.heights import Datum
 from uav_vloc.localize.types import Telemetry
-from uav_vloc.recordings.inbox import Inbox
+from uav_vloc.recordings.live.inbox import Inbox
 
 CAMERA = Camera.pinhole(640, 480, 60)
 

@@ -29,7 +29,7 @@ from uav_vloc.geometry.geodesy import LocalGrid, PixelGrid
 from uav_vloc.geometry.heights import Datums
 from uav_vloc.localize.types import Refusal
 from uav_vloc.maps.built import BuiltMap, Level
-from uav_vloc.recordings.source import Fault, Source
+from uav_vloc.recordings.live.source import Fault, Source
 from uav_vloc.ros import answers
 from uav_vloc.ros.commands import start_from
 from uav_vloc.ros.health import Health, Outcome

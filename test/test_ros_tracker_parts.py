@@ -32,7 +32,7 @@ from uav_vloc.geometry.camera import Camera
 from uav_vloc.geometry.geodesy import LocalGrid
 from uav_vloc.geometry.heights import Datums
 from uav_vloc.localize.types import Fix, Frame, Telemetry
-from uav_vloc.recordings.feed import Feed
+from uav_vloc.recordings.live.feed import Feed
 from uav_vloc.ros.ground_answers import point_fix_message, point_odometry_message
 from uav_vloc.ros.parameters import NodeSettings
 from uav_vloc.ros.tracking.follower import Follower

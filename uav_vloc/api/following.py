@@ -15,10 +15,10 @@ from uav_vloc.errors import InputError
 from uav_vloc.files import AnyPath, check_target, optional_path
 from uav_vloc.nets.runner import limit_threads
 from uav_vloc.nets.tracker_graphs import weights_path
-from uav_vloc.recordings.clip import playing_rate_hz, writing_video
-from uav_vloc.recordings.export import is_geographic, writing_rows
 from uav_vloc.recordings.open import Recording, open_recording
-from uav_vloc.recordings.target import COLUMNS, target_row
+from uav_vloc.recordings.results.clip import playing_rate_hz, writing_video
+from uav_vloc.recordings.results.export import is_geographic, writing_rows
+from uav_vloc.recordings.results.target import COLUMNS, target_row
 from uav_vloc.settings import Settings
 from uav_vloc.track.annotate import annotated
 from uav_vloc.track.boxes import Box

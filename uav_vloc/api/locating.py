@@ -12,7 +12,7 @@ from uav_vloc.fuse.navigator import Navigator
 from uav_vloc.nets.runner import limit_threads
 from uav_vloc.recordings.open import open_recording
 from uav_vloc.recordings.photos import SUFFIXES as PHOTOS
-from uav_vloc.recordings.track import writing_track
+from uav_vloc.recordings.results.track import writing_track
 from uav_vloc.report.picture import draw_track, write_picture
 from uav_vloc.report.score import Score, timed, with_truth
 from uav_vloc.report.tally import Tally

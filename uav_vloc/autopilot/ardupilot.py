@@ -16,7 +16,7 @@ from uav_vloc.autopilot.mavlink import Connection
 from uav_vloc.autopilot.settings import AutopilotSettings
 from uav_vloc.fuse.types import Answer, Estimate
 from uav_vloc.localize.types import Refusal
-from uav_vloc.recordings.feed import Feed
+from uav_vloc.recordings.live.feed import Feed
 
 _PERIOD_S = 0.2
 _LONGEST_CARRY_S = 0.5

@@ -8,7 +8,7 @@ from typing import Any
 from pymavlink.dialects.v20 import ardupilotmega as dialect
 
 from uav_vloc.geometry.frames import ned_from_frd
-from uav_vloc.recordings.feed import Feed
+from uav_vloc.recordings.live.feed import Feed
 
 RATES_HZ = {
     "ATTITUDE": 40,  # the most that Plane and Rover allow at their default loop rate

@@ -13,7 +13,7 @@ from uav_vloc.autopilot.ardupilot_telemetry import ArduPilotTelemetry, Streams
 from uav_vloc.autopilot.mavlink import Connection, Role
 from uav_vloc.autopilot.settings import AutopilotSettings
 from uav_vloc.localize.types import Fix
-from uav_vloc.recordings.feed import Feed
+from uav_vloc.recordings.live.feed import Feed
 from uav_vloc.track.boxes import Box
 from uav_vloc.track.geolocate import GroundPoint
 

@@ -11,8 +11,8 @@ from uav_vloc.autopilot import px4_fields
 from uav_vloc.autopilot.link import flyable, named
 from uav_vloc.autopilot.settings import AutopilotSettings
 from uav_vloc.fuse.types import Answer, Estimate
-from uav_vloc.recordings.feed import Feed
-from uav_vloc.recordings.px4 import Px4Telemetry, stamp_s
+from uav_vloc.recordings.live.feed import Feed
+from uav_vloc.recordings.live.px4 import Px4Telemetry, stamp_s
 
 # The shortest gap between messages. PX4 starts on odometry only if it comes at over 5 Hz.
 _GAP_S = {"global_position": 0.18, "visual_odometry": 0.045}

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from uav_vloc.errors import InputError
-from uav_vloc.recordings.flight_log import COLUMNS, FORMAT_VERSION, Kind, logs_in
+from uav_vloc.recordings.results.flight_log import COLUMNS, FORMAT_VERSION, Kind, logs_in
 from uav_vloc.report.series import MOST_ROWS, STATES, Series, collect
 
 _log = logging.getLogger(__name__)

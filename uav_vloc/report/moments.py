@@ -18,8 +18,8 @@ from uav_vloc.localize.prior import make_prior
 from uav_vloc.localize.region import Region
 from uav_vloc.localize.types import Frame, Refusal
 from uav_vloc.maps.built import BuiltMap
-from uav_vloc.recordings.flight_log import PICTURE_PX, small_jpeg
 from uav_vloc.recordings.open import Recording
+from uav_vloc.recordings.results.flight_log import PICTURE_PX, small_jpeg
 from uav_vloc.report.ground import north_up, seen_within, square_about
 from uav_vloc.report.logs import LogReader
 from uav_vloc.report.score import FALSE_FIX_M, with_truth

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from uav_vloc.errors import InputError
 from uav_vloc.geometry.geodesy import offset_east_north_m
-from uav_vloc.recordings.flight_log import COLUMNS, Kind
+from uav_vloc.recordings.results.flight_log import COLUMNS, Kind
 
 MOST_ROWS = 1_000_000
 GOOD, COAST, LOST = range(3)

@@ -3,8 +3,8 @@
 from rclpy.node import Node
 
 from uav_vloc.autopilot.link import Link
-from uav_vloc.recordings.feed import Feed
-from uav_vloc.recordings.inbox import Inbox
+from uav_vloc.recordings.live.feed import Feed
+from uav_vloc.recordings.live.inbox import Inbox
 from uav_vloc.ros.parameters import NodeSettings
 from uav_vloc.ros.px4 import open_px4
 

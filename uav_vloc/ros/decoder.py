@@ -8,7 +8,7 @@ from queue import Queue
 from numpy.typing import NDArray
 
 from uav_vloc.errors import InputError
-from uav_vloc.recordings.inbox import Inbox, Job
+from uav_vloc.recordings.live.inbox import Inbox, Job
 from uav_vloc.ros.images import bgr_from
 
 

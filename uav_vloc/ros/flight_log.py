@@ -3,7 +3,7 @@
 from contextlib import ExitStack, closing
 from pathlib import Path
 
-from uav_vloc.recordings.flight_log import FlightLog, Kind
+from uav_vloc.recordings.results.flight_log import FlightLog, Kind
 from uav_vloc.ros.parameters import NodeSettings
 
 

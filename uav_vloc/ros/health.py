@@ -12,7 +12,7 @@ from diagnostic_msgs.msg import DiagnosticStatus
 from uav_vloc.fuse.types import Answer, State
 from uav_vloc.geometry.geodesy import offset_east_north_m
 from uav_vloc.localize.answer import sigma_m
-from uav_vloc.recordings.source import Source
+from uav_vloc.recordings.live.source import Source
 from uav_vloc.ros.answers import is_confirmed, pairs
 
 _WINDOW_S = 5.0

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator
 
 from uav_vloc.field.finding import Finding, Level
-from uav_vloc.recordings.source import Fault
+from uav_vloc.recordings.live.source import Fault
 from uav_vloc.recordings.topics import COMPRESSED_IMAGE, IMAGE
 from uav_vloc.ros.observed import Observed, Offer
 from uav_vloc.ros.parameters import NodeSettings

@@ -12,7 +12,7 @@ from pydantic import Field
 from uav_vloc.autopilot.settings import AutopilotSettings
 from uav_vloc.errors import InputError
 from uav_vloc.files import read_yaml_mapping
-from uav_vloc.recordings.flight_log import LIMIT_MB
+from uav_vloc.recordings.results.flight_log import LIMIT_MB
 from uav_vloc.recordings.topics import TopicSettings
 
 _ROS_OWN = ("use_sim_time", "start_type_description_service", "qos_overrides.")

@@ -11,8 +11,8 @@ from rclpy.utilities import get_rmw_implementation_identifier
 from uav_vloc.autopilot.px4 import Px4Link
 from uav_vloc.autopilot.settings import AutopilotSettings
 from uav_vloc.errors import InputError
-from uav_vloc.recordings.feed import Feed
-from uav_vloc.recordings.px4 import TOPICS
+from uav_vloc.recordings.live.feed import Feed
+from uav_vloc.recordings.live.px4 import TOPICS
 from uav_vloc.ros.listener import TELEMETRY_QOS
 
 # Never reliable: a pose that had to be sent again would be too late.

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from uav_vloc.localize.types import JUMP_S
-from uav_vloc.recordings.history import KEEP_S
+from uav_vloc.recordings.live.history import KEEP_S
 from uav_vloc.ros.view import View, between
 
 SAME_STAMP_S = 0.002  # a stamp may have been rounded on its way through a ground station

@@ -7,11 +7,11 @@ from typing import Any
 
 from uav_vloc.errors import InputError
 from uav_vloc.localize.types import JUMP_S, Telemetry
-from uav_vloc.recordings import px4
 from uav_vloc.recordings.bags.bag import Bag, Topic
-from uav_vloc.recordings.feed import Feed
-from uav_vloc.recordings.history import GNSS_PERIOD_S
-from uav_vloc.recordings.inbox import Job
+from uav_vloc.recordings.live import px4
+from uav_vloc.recordings.live.feed import Feed
+from uav_vloc.recordings.live.history import GNSS_PERIOD_S
+from uav_vloc.recordings.live.inbox import Job
 from uav_vloc.recordings.messages import sensors
 from uav_vloc.recordings.messages.reception import Reception
 from uav_vloc.recordings.topics import PX4, BagSettings

@@ -9,7 +9,7 @@ from uav_vloc.errors import InputError
 from uav_vloc.geometry.heights import Datum
 from uav_vloc.localize.types import Frame
 from uav_vloc.recordings.calibration import read_camera
-from uav_vloc.recordings.inbox import Inbox, Job
+from uav_vloc.recordings.live.inbox import Inbox, Job
 from uav_vloc.recordings.messages import sensors
 from uav_vloc.recordings.messages.transforms import Mount, Transforms
 from uav_vloc.recordings.topics import TopicSettings

@@ -12,7 +12,7 @@ from scipy.spatial.transform import Rotation
 from uav_vloc.errors import InputError
 from uav_vloc.geometry.frames import ros_mounting, turned_toward
 from uav_vloc.localize.types import JUMP_S
-from uav_vloc.recordings.history import KEEP_S
+from uav_vloc.recordings.live.history import KEEP_S
 from uav_vloc.recordings.messages import sensors
 from uav_vloc.recordings.timeline import Samples, blend
 

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from diagnostic_msgs.msg import DiagnosticStatus
 
 from uav_vloc.localize.answer import sigma_m
-from uav_vloc.recordings.source import Source
+from uav_vloc.recordings.live.source import Source
 from uav_vloc.ros.answers import pairs
 from uav_vloc.ros.health import Report
 from uav_vloc.ros.tracking.follower import Followed

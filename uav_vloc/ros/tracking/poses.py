@@ -11,7 +11,7 @@ from std_msgs.msg import String
 
 from uav_vloc.errors import InputError
 from uav_vloc.fuse.navigator import Navigator
-from uav_vloc.recordings.inbox import Job
+from uav_vloc.recordings.live.inbox import Job
 from uav_vloc.ros.health import Health, Outcome, Report
 from uav_vloc.ros.images import bgr_from
 from uav_vloc.ros.inputs import Inputs

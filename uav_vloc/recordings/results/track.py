@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from uav_vloc.localize.types import Fix, Refusal
-from uav_vloc.recordings.export import writing_rows
+from uav_vloc.recordings.results.export import writing_rows
 
 COLUMNS = (
     *("frame", "time_s", "status", "reason", "lat_deg", "lon_deg", "height_agl_m", "yaw_deg"),

@@ -23,7 +23,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from uav_vloc.fuse.types import Answer
-from uav_vloc.recordings import target, track
+from uav_vloc.recordings.results import target, track
 from uav_vloc.track.geolocate import GroundPoint
 from uav_vloc.track.types import Target
 

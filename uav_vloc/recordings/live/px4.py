@@ -8,7 +8,7 @@ import math
 from typing import Any
 
 from uav_vloc.localize.types import JUMP_S
-from uav_vloc.recordings.feed import Feed, rotation
+from uav_vloc.recordings.live.feed import Feed, rotation
 
 # Each type's topic under fmu/out, less any version suffix. PX4's horizontal position is not read.
 TOPICS = {

@@ -9,7 +9,7 @@ from scipy.spatial.transform import Rotation
 from uav_vloc.geometry.frames import ned_from_frd, roll_pitch_yaw_deg
 from uav_vloc.geometry.heights import Datum
 from uav_vloc.localize.types import JUMP_S
-from uav_vloc.recordings.inbox import Inbox
+from uav_vloc.recordings.live.inbox import Inbox
 
 INPUTS = ("attitude", "height", "range", "velocity", "gimbal", "gnss")  # range: as the height
 _RANGE_GAP_S = 0.3  # a range finder that is silent for longer has dropped out

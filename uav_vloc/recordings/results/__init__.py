@@ -1,0 +1,1 @@
+"""What a run writes: its rows as files, a marked video, and a node's flight log."""
