@@ -57,7 +57,7 @@ class Px4Link:
         self._origins = 0
 
     def hear(self, kind: str, message: Any) -> None:
-        """Takes a message of one of recordings.px4.TOPICS. Call it from one thread."""
+        """Takes a message of one of recordings.live.px4.TOPICS. Call it from one thread."""
         with self._lock:
             if kind == "VehicleAttitude":
                 self._heard_s, self._skew_s = time.monotonic(), stamp_s(message) - self._now_s()

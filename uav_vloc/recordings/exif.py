@@ -15,6 +15,7 @@ from PIL.ExifTags import GPS, IFD, Base
 from uav_vloc.geometry.camera import Camera
 from uav_vloc.geometry.frames import GIMBAL_FROM_OPTICAL, frd_from_optical, ned_from_frd
 from uav_vloc.recordings.lens import Size, focal_from_35mm_px, stated_camera
+from uav_vloc.recordings.readings import is_place
 
 Angles = tuple[float, float, float]  # roll, pitch and yaw against north and the horizon
 _Tags = dict[Any, Any]
@@ -96,10 +97,9 @@ def read_photo_tags(path: Path) -> PhotoTags:
 
 
 def _place_deg(lat_deg: float | None, lon_deg: float | None) -> tuple[float, float] | None:
-    """None for what a receiver with no fix writes."""
-    if lat_deg is None or lon_deg is None or not (abs(lat_deg) <= 90 and abs(lon_deg) <= 180):
+    if lat_deg is None or lon_deg is None or not is_place(lat_deg, lon_deg):
         return None
-    return (lat_deg, lon_deg) if lat_deg or lon_deg else None
+    return lat_deg, lon_deg
 
 
 def _xmp(packet: bytes | str | None) -> _Tags:

@@ -23,16 +23,18 @@ def focal_from_35mm_px(size_px: Size, focal_35mm: float) -> float:
     )
 
 
-def shrunk_camera(camera: Camera, shrink: int) -> Camera:
-    """For pixels that each cover `shrink` by `shrink` of this camera's, from the top left."""
+def binned_camera(
+    camera: Camera, size_px: Sequence[int], bins: Sequence[int], corner_px: Sequence[int] = (0, 0)
+) -> Camera:
+    """For pixels that each cover `bins` of this camera's, from a corner on. Pairs are x, y."""
     return replace(
         camera,
-        width_px=math.ceil(camera.width_px / shrink),
-        height_px=math.ceil(camera.height_px / shrink),
-        fx_px=camera.fx_px / shrink,
-        fy_px=camera.fy_px / shrink,
-        cx_px=(camera.cx_px + 0.5) / shrink - 0.5,
-        cy_px=(camera.cy_px + 0.5) / shrink - 0.5,
+        width_px=size_px[0],
+        height_px=size_px[1],
+        fx_px=camera.fx_px / bins[0],
+        fy_px=camera.fy_px / bins[1],
+        cx_px=(camera.cx_px - corner_px[0] + 0.5) / bins[0] - 0.5,
+        cy_px=(camera.cy_px - corner_px[1] + 0.5) / bins[1] - 0.5,
     )
 
 

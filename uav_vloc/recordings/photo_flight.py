@@ -1,17 +1,19 @@
 """Photos as a recording. Files beside them take the place of what their own tags say."""
 
 import logging
+import math
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from pathlib import Path
 
 from uav_vloc.errors import InputError
+from uav_vloc.geometry.camera import Camera
 from uav_vloc.geometry.frames import ned_from_frd
 from uav_vloc.localize.types import Frame, Telemetry
 from uav_vloc.recordings.calibration import fitting_camera
 from uav_vloc.recordings.exif import PhotoTags, read_photo_tags
 from uav_vloc.recordings.find import Found
-from uav_vloc.recordings.lens import shrunk_camera
+from uav_vloc.recordings.lens import binned_camera
 from uav_vloc.recordings.photos import cheap_shrink, read_photo
 from uav_vloc.recordings.pointing import pointing
 from uav_vloc.recordings.recording import Places, Recording, sources_line
@@ -23,7 +25,6 @@ from uav_vloc.settings import Settings
 _GIMBAL_DOUBT = {"yaw_sigma_deg": 44.0, "tilt_sigma_deg": 1.0}
 _FIXED_DOUBT = _GIMBAL_DOUBT | {"tilt_sigma_deg": 4.0}  # a wing's attitude lags the shutter
 _log = logging.getLogger(__name__)
-_shrunk = lru_cache(maxsize=4)(shrunk_camera)  # a camera keeps its table of distortion
 
 
 class _TaggedPlaces:
@@ -91,6 +92,12 @@ def open_photos(path: Path, found: Found, settings: Settings, enough_px: int | N
         choices="\n".join(lines),
         settings=settings,
     )
+
+
+@lru_cache(maxsize=4)  # a camera keeps its table of distortion
+def _shrunk(camera: Camera, shrink: int) -> Camera:
+    size_px = [math.ceil(side / shrink) for side in (camera.width_px, camera.height_px)]
+    return binned_camera(camera, size_px, (shrink, shrink))
 
 
 def _telemetry(tags: PhotoTags, settings: Settings) -> Telemetry:

@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from uav_vloc.errors import InputError
 from uav_vloc.recordings.quiet import quiet_decoders
 
 SUFFIXES = {".jpg", ".jpeg", ".png", ".tif", ".tiff", ".bmp", ".webp", ".pgm", ".ppm", ".jp2"}
@@ -56,6 +57,13 @@ def read_photo(path: Path, *, upright: bool = False, shrink: int = 1) -> NDArray
     # 10- and 12-bit sensors fill only the low end of a 16-bit file.
     white = 2 ** max(int(levels.max()).bit_length(), 1) - 1
     return np.rint(levels * (255 / white)).clip(0, 255).astype(np.uint8)
+
+
+def whole_photo(path: Path, *, upright: bool = False) -> NDArray[np.uint8]:
+    """As `read_photo`, for one that cannot be done without."""
+    if (bgr := read_photo(path, upright=upright)) is None:
+        raise InputError(f"{path}: is unreadable or cut off")
+    return bgr
 
 
 def _natural_order(path: Path) -> tuple[list[str | int], str]:

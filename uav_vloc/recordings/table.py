@@ -28,18 +28,14 @@ def read_table(path: Path, columns: Mapping[str, Sequence[str]]) -> list[Row]:
 
     A column that looks meant as one of them is an error, and any other is ignored with a warning.
     """
+    lines = io.StringIO(read_text(path)).readlines()
     try:
-        if path.stat().st_size > MAX_BYTES:
-            raise InputError(f"is larger than the limit of {MAX_BYTES >> 20} MB")
-        lines = io.StringIO(path.read_text("utf-8-sig", errors="replace")).readlines()
         start, separator = _find_header(lines, columns)
         reader = csv.reader(lines[start:], delimiter=separator, skipinitialspace=True)
         names = [_plain(cell) for cell in next(reader)]
         ignored = _ignored_names(names, columns)
         numbered = ((start + reader.line_num, cells) for cells in reader)
         rows = list(_parse(numbered, names, columns))
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}") from error
     except (InputError, csv.Error) as error:
         raise InputError(f"{path}: {error}") from None
     if not rows:
@@ -47,6 +43,15 @@ def read_table(path: Path, columns: Mapping[str, Sequence[str]]) -> list[Row]:
     if ignored:
         _log.warning("%s: ignoring the columns %s", path, ", ".join(ignored))
     return rows
+
+
+def read_text(path: Path) -> str:
+    try:
+        if path.stat().st_size > MAX_BYTES:
+            raise InputError(f"{path}: is larger than the limit of {MAX_BYTES >> 20} MB")
+        return path.read_text("utf-8-sig", errors="replace")
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from error
 
 
 @contextmanager

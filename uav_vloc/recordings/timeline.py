@@ -124,7 +124,7 @@ class Timeline:
 
     def add(self, time_s: float, row: Telemetry) -> None:
         self.add_attitude(time_s, row.roll_deg, row.pitch_deg, row.yaw_deg)
-        self.add_tilt(time_s, row.tilt_deg)
+        self._tilt.add(time_s, row.tilt_deg)
         self.add_height(time_s, row.height_m, row.height_datum)
 
     def add_attitude(
@@ -133,9 +133,6 @@ class Timeline:
         self._roll.add(time_s, roll_deg)
         self._pitch.add(time_s, pitch_deg)
         self._yaw.add(time_s, yaw_deg)
-
-    def add_tilt(self, time_s: float, tilt_deg: float | None) -> None:
-        self._tilt.add(time_s, tilt_deg)
 
     def add_height(self, time_s: float, height_m: float | None, datum: Datum) -> None:
         """Heights above another datum are forgotten: the two cannot be interpolated."""

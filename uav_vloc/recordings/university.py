@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from uav_vloc.errors import InputError
-from uav_vloc.recordings.photos import list_photos, read_photo
+from uav_vloc.recordings.photos import list_photos, whole_photo
 
 TRAINING = ("train/drone", "train/satellite")
 QUERIES, GALLERY = "test/query_drone", "test/gallery_satellite"
@@ -24,10 +24,7 @@ class PlaceViews:
 
     def bgr(self, index: int) -> NDArray:
         picture = self.pictures[index]
-        bgr = read_photo(picture, upright=True) if isinstance(picture, Path) else picture
-        if bgr is None:
-            raise InputError(f"{picture}: is unreadable or cut off")
-        return bgr
+        return whole_photo(picture, upright=True) if isinstance(picture, Path) else picture
 
 
 def is_layout(folder: Path) -> bool:

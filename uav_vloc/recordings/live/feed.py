@@ -10,11 +10,11 @@ from uav_vloc.geometry.frames import ned_from_frd, roll_pitch_yaw_deg
 from uav_vloc.geometry.heights import Datum
 from uav_vloc.localize.types import JUMP_S
 from uav_vloc.recordings.live.inbox import Inbox
+from uav_vloc.recordings.readings import is_measured, is_place, is_unit, yaw_is_from_north
 
 INPUTS = ("attitude", "height", "range", "velocity", "gimbal", "gnss")  # range: as the height
 _RANGE_GAP_S = 0.3  # a range finder that is silent for longer has dropped out
 _RANGE_STEADY_S = 3.0  # and must then last this long to take over again
-_YAW_LOCK, _YAW_IN_VEHICLE_FRAME, _YAW_IN_EARTH_FRAME = 16, 32, 64  # GIMBAL_DEVICE_FLAGS
 
 
 class Feed:
@@ -68,17 +68,14 @@ class Feed:
         self._gimbal_id = device_id
         if (turn := rotation(wxyz)) is None:
             self._inbox.add_unusable("gimbal", stamp_s, "it is not a rotation")
-        elif flags & _YAW_IN_EARTH_FRAME or (
-            flags & _YAW_LOCK and not flags & _YAW_IN_VEHICLE_FRAME
-        ):
+        elif yaw_is_from_north(flags):
             self._inbox.add_gimbal(stamp_s, self._true_from_told @ turn, yaw_from_north=True)
         else:
             self._inbox.add_gimbal(stamp_s, turn, yaw_from_north=False)
 
     def gnss(self, stamp_s: float, fix_type: int, lat_deg: float, lon_deg: float) -> None:
         """A receiver's own fix, never the autopilot's estimate: that may rest on our positions."""
-        measured = 3 <= fix_type <= 6  # from 3D to RTK
-        if "gnss" in self._wanted and measured and abs(lat_deg) <= 90 and abs(lon_deg) <= 180:
+        if "gnss" in self._wanted and is_measured(fix_type) and is_place(lat_deg, lon_deg):
             self._inbox.add_gnss(stamp_s, lat_deg, lon_deg)
 
     def _ranging(self, stamp_s: float) -> bool:
@@ -93,6 +90,6 @@ class Feed:
 def rotation(wxyz: Sequence[float]) -> NDArray | None:
     """The matrix of a quaternion in PX4's and MAVLink's order. None unless it is a unit one."""
     w, x, y, z = map(float, wxyz)
-    if not 0.9 < math.hypot(w, x, y, z) < 1.1:
+    if not is_unit(math.hypot(w, x, y, z)):
         return None
     return Rotation.from_quat((x, y, z, w)).as_matrix()

@@ -5,8 +5,9 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from uav_vloc.geometry.frames import gimbal_mounting, mounting_deg, turned_toward
+from uav_vloc.geometry.frames import turned_toward
 from uav_vloc.localize.types import Telemetry
+from uav_vloc.recordings.pointing import gimbal_mounting
 from uav_vloc.recordings.timeline import Samples, Series, Timeline
 
 KEEP_S = 30.0  # how far images may lag telemetry
@@ -55,19 +56,6 @@ class History:
         return replace(telemetry, velocity_enu_m_s=(east, north, up), velocity_sigma_m_s=sigma)
 
     def gimbal_mounting(self, vehicle: Telemetry, stamp_s: float) -> NDArray | None:
-        """The camera on the body, for a vehicle that is level if its attitude is unknown."""
         if (ned_from_gimbal := self._gimbal.at(stamp_s)) is None:
             return None
-        yaw_deg = vehicle.yaw_deg if self._gimbal_from_north else 0.0
-        if yaw_deg is None:  # the camera's heading stands in for the vehicle's
-            yaw_deg = mounting_deg(gimbal_mounting(ned_from_gimbal, (0, 0, 0)))[1]
-        attitude_deg = (vehicle.roll_deg or 0.0, vehicle.pitch_deg or 0.0, yaw_deg)
-        return gimbal_mounting(ned_from_gimbal, attitude_deg)
-
-
-def with_mounting(telemetry: Telemetry, frd_from_optical: NDArray | None) -> Telemetry:
-    """With no mounting it is stale: a camera that moves must not be taken for a fixed one."""
-    if frd_from_optical is None:
-        return replace(telemetry, stale=True)
-    tilt_deg, yaw_deg, roll_deg = mounting_deg(frd_from_optical)
-    return replace(telemetry, tilt_deg=tilt_deg, mount_yaw_deg=yaw_deg, mount_roll_deg=roll_deg)
+        return gimbal_mounting(vehicle, ned_from_gimbal, self._gimbal_from_north)

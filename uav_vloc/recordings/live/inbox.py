@@ -14,9 +14,10 @@ from uav_vloc.errors import InputError
 from uav_vloc.geometry.camera import Camera
 from uav_vloc.geometry.heights import Datum
 from uav_vloc.localize.types import JUMP_S, Telemetry
-from uav_vloc.recordings.live.history import GNSS_PERIOD_S, KEEP_S, History, with_mounting
+from uav_vloc.recordings.live.history import GNSS_PERIOD_S, KEEP_S, History
 from uav_vloc.recordings.live.source import Fault, Source
 from uav_vloc.recordings.messages.transforms import Mount
+from uav_vloc.recordings.pointing import with_mounting
 from uav_vloc.recordings.timeline import Timeline
 
 OPTIONAL = ("velocity", "gimbal", "gnss")  # they are among the sources once they have been heard

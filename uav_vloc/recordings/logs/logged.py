@@ -9,6 +9,7 @@ from scipy.spatial.transform import Rotation
 from uav_vloc.geometry.frames import roll_pitch_yaw_deg, wrap_deg
 from uav_vloc.localize.types import Telemetry
 from uav_vloc.recordings.pointing import pointing
+from uav_vloc.recordings.readings import is_place, is_unit
 from uav_vloc.recordings.telemetry import log_gap_s
 from uav_vloc.recordings.timeline import Samples
 
@@ -56,7 +57,7 @@ class Turns(Channel):
 
     def _tidy(self, table: NDArray) -> NDArray:
         """Of a rotation's two quaternions, each takes the one nearer the last, so as to blend."""
-        table = table[np.abs(np.linalg.norm(table[:, 1:], axis=1) - 1) < 0.1]
+        table = table[is_unit(np.linalg.norm(table[:, 1:], axis=1))]
         flips = np.cumsum((table[1:, 1:] * table[:-1, 1:]).sum(1) < 0)
         table[1:, 1:][flips % 2 == 1] *= -1
         return table
@@ -69,8 +70,7 @@ class Fixes(Channel):
         super().__init__(rows, 2, max_gap_s)
 
     def _tidy(self, table: NDArray) -> NDArray:
-        _, lat_deg, lon_deg = np.abs(table).T
-        table = table[(lat_deg <= 90) & (lon_deg <= 180) & (lat_deg + lon_deg > 0)]
+        table = table[is_place(table[:, 1], table[:, 2])]
         table[:, 2] = np.unwrap(table[:, 2], period=360)
         return table
 

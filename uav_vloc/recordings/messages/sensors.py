@@ -14,6 +14,8 @@ from uav_vloc.geometry.frames import attitude_from_ros_deg, ned_from_frd
 from uav_vloc.geometry.heights import Datum
 from uav_vloc.localize.types import Telemetry
 from uav_vloc.recordings.calibration import camera_from_ros
+from uav_vloc.recordings.lens import binned_camera
+from uav_vloc.recordings.readings import is_place, is_unit
 
 
 def kind_of(message: Any) -> str:
@@ -28,7 +30,7 @@ def stamp_s(message: Any) -> float | None:
 
 def quaternion_xyzw(q: Any) -> tuple[float, float, float, float]:
     xyzw = (q.x, q.y, q.z, q.w)
-    if not 0.9 < math.hypot(*xyzw) < 1.1:
+    if not is_unit(math.hypot(*xyzw)):
         raise InputError("its orientation is not a unit quaternion")
     return xyzw
 
@@ -79,14 +81,9 @@ def velocity_enu_m_s(message: Any) -> tuple[NDArray, float | None]:
 
 def lat_lon_deg(message: Any) -> tuple[float, float]:
     """Of a NavSatFix."""
-    return checked_place(_fixed(message).latitude, message.longitude)
-
-
-def checked_place(lat_deg: float, lon_deg: float) -> tuple[float, float]:
-    # Receivers send 0, 0 until they have a position.
-    if not (abs(lat_deg) <= 90 and abs(lon_deg) <= 360) or lat_deg == lon_deg == 0:
+    if not is_place(_fixed(message).latitude, message.longitude):
         raise InputError("it holds no latitude and longitude")
-    return lat_deg, lon_deg
+    return message.latitude, message.longitude
 
 
 def made_vertical(telemetry: Telemetry) -> Telemetry:
@@ -110,10 +107,7 @@ def camera(message: Any) -> Camera:
     if (corner + size > (full.width_px, full.height_px)).any():
         raise InputError("its region of interest reaches outside the calibrated image")
     bins = np.maximum([message.binning_x, message.binning_y], 1)
-    width_px, height_px = (size // bins).tolist()
-    fx_px, fy_px = ((full.fx_px, full.fy_px) / bins).tolist()
-    cx_px, cy_px = (((full.cx_px, full.cy_px) - corner + 0.5) / bins - 0.5).tolist()
-    return Camera(width_px, height_px, fx_px, fy_px, cx_px, cy_px, full.model, full.distortion)
+    return binned_camera(full, (size // bins).tolist(), bins.tolist(), corner.tolist())
 
 
 def _fixed(message: Any) -> Any:

@@ -10,6 +10,8 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
+from numpy.typing import NDArray
+
 from uav_vloc.errors import InputError
 from uav_vloc.files import replacing
 from uav_vloc.recordings.table import writing_table
@@ -21,6 +23,22 @@ _LONGEST_STRETCH = 1000  # rows; a longer one goes on in another from its last p
 _XML = '<?xml version="1.0" encoding="UTF-8"?>\n'
 _KML_COLOURS = {"fix": "ff00e6ff", "tracking": "ff00e6ff", "coast": "ff0080ff"}  # ABGR
 _UNWRITTEN = (".kmz", ".shp", ".gpkg", ".xlsx")
+
+
+def frame_cells(index: int, time_s: float | None, latency_ms: float) -> dict[str, object]:
+    rounded_s = None if time_s is None else round(float(time_s), 6)
+    return {"frame": index, "time_s": rounded_s, "latency_ms": f"{latency_ms:.2f}"}
+
+
+def place_cells(lat_deg: float, lon_deg: float, covariance_m2: NDArray) -> dict[str, object]:
+    """The covariance's first two axes are east and north."""
+    return {
+        "lat_deg": f"{lat_deg:.8f}",
+        "lon_deg": f"{lon_deg:.8f}",
+        "cov_ee_m2": f"{covariance_m2[0, 0]:.6g}",
+        "cov_en_m2": f"{covariance_m2[0, 1]:.6g}",
+        "cov_nn_m2": f"{covariance_m2[1, 1]:.6g}",
+    }
 
 
 def is_geographic(path: Path) -> bool:

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from uav_vloc.localize.types import Fix, Refusal
-from uav_vloc.recordings.results.export import writing_rows
+from uav_vloc.recordings.results.export import frame_cells, place_cells, writing_rows
 
 COLUMNS = (
     *("frame", "time_s", "status", "reason", "lat_deg", "lon_deg", "height_agl_m", "yaw_deg"),
@@ -25,30 +25,18 @@ def writing_track(*paths: Path, joined: bool = True) -> Iterator[Callable[..., N
             latency_ms: float,
             coasting: Refusal | None = None,
         ) -> None:
-            write_row(
-                {
-                    "frame": frame_index,
-                    "time_s": None if time_s is None else round(float(time_s), 6),
-                    "latency_ms": f"{latency_ms:.2f}",
-                    **_answer_cells(answer),
-                    **({"status": "coast", "reason": coasting.value} if coasting else {}),
-                }
-            )
+            row = frame_cells(frame_index, time_s, latency_ms) | _answer_cells(answer)
+            write_row(row | {"status": "coast", "reason": coasting.value} if coasting else row)
 
         yield write
 
 
-def _answer_cells(answer: Fix | Refusal) -> dict[str, str]:
+def _answer_cells(answer: Fix | Refusal) -> dict[str, object]:
     if isinstance(answer, Refusal):
         return {"status": "lost", "reason": answer.value}
-    covariance_m2 = answer.covariance_enu_m2
     return {
         "status": "fix",
-        "lat_deg": f"{answer.lat_deg:.8f}",
-        "lon_deg": f"{answer.lon_deg:.8f}",
+        **place_cells(answer.lat_deg, answer.lon_deg, answer.covariance_enu_m2),
         "height_agl_m": "" if answer.height_agl_m is None else f"{answer.height_agl_m:.2f}",
         "yaw_deg": f"{round(answer.yaw_deg, 2) % 360:.2f}",
-        "cov_ee_m2": f"{covariance_m2[0, 0]:.6g}",
-        "cov_en_m2": f"{covariance_m2[0, 1]:.6g}",
-        "cov_nn_m2": f"{covariance_m2[1, 1]:.6g}",
     }
