@@ -14,6 +14,7 @@ import px4_layouts
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from log_support import damaged
 from rosbags.rosbag2 import CompressionFormat, CompressionMode, Reader, StoragePlugin, Writer
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
@@ -25,6 +26,7 @@ from uav_vloc.recordings import topics as kinds
 from uav_vloc.recordings.bags.bag import Topic
 from uav_vloc.recordings.bags.choose import choose_topics
 from uav_vloc.recordings.bags.compose import frame_messages, header, message, written_types
+from uav_vloc.recordings.bags.files import files_to_read
 from uav_vloc.recordings.bags.write import START_S, write_bag, writing_bag
 from uav_vloc.recordings.open import open_recording
 from uav_vloc.recordings.topics import BagSettings
@@ -119,6 +121,11 @@ def test_a_looping_clock_keeps_each_lap_with_its_own_telemetry_and_gnss(bag, tmp
     scored = read(rewrite(bag, tmp_path / "loop", "MCAP", loops=2, late_s=1000))
     assert_is_the_flight(scored[:6], 6)
     assert_is_the_flight(scored[6:], 6)
+
+
+def test_a_delayed_frame_is_scored_where_it_was_exposed(bag):
+    frame, place = read(bag, camera_delay_s=0.125)[3]
+    assert (frame.telemetry.height_m, *place) == pytest.approx((102.5, 47.0025, 8), abs=1e-6)
 
 
 @pytest.mark.parametrize("recorder_ahead_s", [0, 5000])
@@ -297,6 +304,14 @@ def test_a_bag_damaged_anywhere_gives_frames_or_one_line(bag, name, share, noise
         assert len(read(bag.parent / name)) <= 6
     except InputError as error:
         assert name in str(error) and "\n" not in str(error)
+
+
+@settings(max_examples=20)
+@given(st.data())
+def test_damaged_metadata_costs_no_frame(bag, data):
+    folder = shutil.copytree(bag, bag.parent.parent / "listed", dirs_exist_ok=True)
+    (folder / "metadata.yaml").write_bytes(data.draw(damaged((bag / "metadata.yaml").read_bytes())))
+    assert files_to_read(folder) == [folder / "six.db3"]
 
 
 def test_damaged_messages_cost_only_their_own_frames(bag, tmp_path, caplog):

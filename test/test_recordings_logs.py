@@ -1,4 +1,5 @@
 import math
+import os
 from dataclasses import astuple
 
 import numpy as np
@@ -13,6 +14,7 @@ from uav_vloc.localize.types import Telemetry
 from uav_vloc.recordings.logs import sync
 from uav_vloc.recordings.logs.logged import Fixes, Turns
 from uav_vloc.recordings.logs.read import read_log
+from uav_vloc.recordings.logs.rows import Rows
 from uav_vloc.recordings.open import open_recording
 from uav_vloc.recordings.positions import recorded_positions
 from uav_vloc.recordings.video import Video
@@ -75,6 +77,21 @@ def test_every_family_of_subtitles(read, text):
     assert told.height_m is None or told.height_datum is Datum.TAKEOFF
 
 
+@pytest.mark.parametrize(
+    "saved",
+    [
+        lambda text: text.replace("\n\n", "\n"),
+        lambda text: text.replace("\n", "\r\r\n"),  # Windows' line ends, converted twice
+        lambda text: text.encode("cp1252"),
+        lambda text: text.encode().decode("cp1252"),
+    ],
+)
+def test_subtitles_read_the_same_however_they_were_saved(read, saved):
+    logged = read(saved(subtitles([RTK.replace("H 80", f"H 8{index}") for index in range(3)])))
+    told = logged.telemetry(1.5)
+    assert (told.height_m, told.tilt_deg, told.yaw_deg) == pytest.approx((81.5, 20, 45))
+
+
 def test_subtitles_with_no_time_range_go_by_their_clock(read):
     blocks = (f"{i}\n2020.03.04 10:00:0{2 * i},393,525\n[rel_alt: {10 * i}]\n\n" for i in (1, 2))
     assert read("".join(blocks)).telemetry(1.0).height_m == 15
@@ -133,6 +150,29 @@ def test_what_is_no_log_is_refused_quietly(read, capfd, suffix, content):
     with pytest.raises(InputError, match=rf"log\{suffix}: .*(cut off|damaged)"):
         read(content, suffix)
     assert tuple(capfd.readouterr()) == ("", "")
+
+
+@pytest.mark.parametrize("suffix", [".srt", *WRITERS])
+def test_a_log_past_the_limit_of_size_is_refused_unread(tmp_path, suffix):
+    (path := tmp_path / f"log{suffix}").touch()
+    os.truncate(path, 2**31 + 1)  # sparse
+    with pytest.raises(InputError, match="larger than the limit of 2 GB"):
+        read_log(path, 0.5)
+    path.unlink()
+
+
+@pytest.mark.parametrize("suffix", WRITERS)
+def test_a_log_past_the_limit_of_time_is_refused(read, suffix):
+    times_s = (0, 1, 6 * 3600, 6 * 3600 + 1)
+    samples = [(10**6 * (100 + time_s), np.zeros(3), 50, (1, 2)) for time_s in times_s]
+    with pytest.raises(InputError, match="more than the limit of 6 hours"):
+        read(WRITERS[suffix](samples), suffix)
+
+
+def test_rows_on_another_clock_do_not_stretch_a_log():
+    gimbal = [(time_s, 0, -80, 0, 32) for time_s in (0, 1, 2, 1.8e9, 1.8e9 + 1)]
+    logged = Rows([(time_s, 0, 0, 0) for time_s in range(3)], gimbal, [], []).logged(0.5)
+    assert (logged.span_s, len(logged.gimbal)) == ((0, 2), 3)
 
 
 WHOLE = {suffix: write(FLIGHT.samples(0, 2, 8), (0, -80, 0)) for suffix, write in WRITERS.items()}
@@ -217,6 +257,13 @@ def test_the_stated_lens_is_not_trusted_with_an_oblique_view(film, tmp_path):
     (log := tmp_path / "video.srt").write_text(subtitles(texts))
     frames = list(open_recording(film, Settings(), log_path=log).outline())[: 4 * RATE_HZ : RATE_HZ]
     assert [frame.camera is not None for frame in frames] == [True, True, False, False]
+
+
+@pytest.mark.parametrize("tilt_deg", [10, 30])
+def test_the_stated_lens_is_doubted_with_an_oblique_mounting(film, tmp_path, caplog, tilt_deg):
+    (log := tmp_path / "video.srt").write_text(subtitles(["[focal_len: 24.00]"] * VIDEO_S))
+    open_recording(film, Settings(tilt_deg=tilt_deg), log_path=log)
+    assert ("may be cropped" in caplog.text) == (tilt_deg == 30)
 
 
 def test_a_cut_off_log_serves_the_frames_that_it_covers(film, tmp_path, caplog):

@@ -2,6 +2,7 @@
 
 import csv
 import math
+import os
 import re
 from contextlib import suppress
 from dataclasses import replace
@@ -112,10 +113,10 @@ def test_other_columns_are_ignored_with_a_warning(saved, caplog):
     assert "ignoring the columns mode, battery_v" in caplog.text
 
 
-def test_a_table_past_the_limit_is_refused(saved, monkeypatch):
-    monkeypatch.setattr(table, "MAX_BYTES", 10)
-    with pytest.raises(InputError, match="larger than the limit"):
-        read_telemetry(saved(CLEAN))
+def test_a_table_past_the_limit_is_refused(saved):
+    os.truncate(path := saved(CLEAN), 64 * 2**20 + 1)
+    with pytest.raises(InputError, match="larger than the limit of 64 MB"):
+        read_telemetry(path)
 
 
 @given(st.lists(st.tuples(finite, st.none() | finite), min_size=1), st.sampled_from(",;\t|"))
@@ -207,6 +208,13 @@ def test_truth_goes_by_row_for_photos_and_by_time_otherwise(saved):
     assert [by_row.lat_lon_deg(index, None) for index in (1, 2)] == [(-17.2, -179.7), None]
     assert by_time.lat_lon_deg(0, 0.5) == pytest.approx((-17.1, -179.9))
     assert by_time.lat_lon_deg(0, 9.0) is None
+
+
+def test_truth_from_before_the_receivers_fix_scores_nothing(saved):
+    path = saved("time_s,lat_deg,lon_deg\n0,0,0\n1,0.0,0.0\n2,0,32.5\n3,0.1,32.5\n")
+    by_row, by_time = Truth(path, 0.5, 4, False), Truth(path, 0.5, None, True)
+    assert [by_row.lat_lon_deg(index, None) for index in (1, 2)] == [None, (0, 32.5)]
+    assert [by_time.lat_lon_deg(0, time_s) for time_s in (0.5, 1.5)] == [None, (0, 32.5)]
 
 
 @pytest.mark.parametrize(

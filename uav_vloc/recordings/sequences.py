@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from uav_vloc.errors import InputError
-from uav_vloc.recordings.photos import list_photos, read_photo
-from uav_vloc.recordings.table import MAX_BYTES, read_table
+from uav_vloc.recordings.photos import list_photos, whole_photo
+from uav_vloc.recordings.table import read_table, read_text
 from uav_vloc.recordings.video import Video
 
 _COLUMNS = ("frame", "x", "y", "w", "h")
@@ -49,10 +49,7 @@ class LabelledSequence:
         paths = list_photos(self.source, None)[self.first_photo :]
         if len(paths) < len(self.boxes):
             raise InputError(f"{self.source}: has fewer photos than {self.name} has boxes")
-        for index in wanted:
-            if (bgr := read_photo(paths[index])) is None:
-                raise InputError(f"{paths[index]}: is unreadable or cut off")
-            yield bgr
+        yield from (whole_photo(paths[index]) for index in wanted)
 
 
 def find_sequences(folders: Sequence[Path]) -> list[LabelledSequence]:
@@ -79,11 +76,9 @@ def read_pictures(folders: Sequence[Path]) -> list[NDArray]:
         if not (paths := list_photos(folder, None)):
             raise InputError(f"{folder}: holds no pictures")
         for path in paths:
-            bgr = read_photo(path)
-            if bgr is None or min(bgr.shape[:2]) < _SMALLEST_PICTURE_PX:
-                raise InputError(
-                    f"{path}: is unreadable, or under {_SMALLEST_PICTURE_PX} px a side"
-                )
+            bgr = whole_photo(path)
+            if min(bgr.shape[:2]) < _SMALLEST_PICTURE_PX:
+                raise InputError(f"{path}: is under {_SMALLEST_PICTURE_PX} px a side")
             pictures.append(bgr)
     return pictures
 
@@ -93,6 +88,9 @@ def _ours(table: Path) -> LabelledSequence:
     if [row.get("frame") for row in rows] != list(range(len(rows))):
         raise InputError(f"{table}: should have a row for each frame, numbered from 0")
     boxes = np.array([[row.get(name, np.nan) for name in _COLUMNS[1:]] for row in rows])
+    for name, unknown in zip(_COLUMNS[1:], np.isnan(boxes).all(0), strict=True):
+        if unknown:  # the target would count as absent throughout
+            raise InputError(f"{table}: has no values in a column named {name}")
     return LabelledSequence(
         table.resolve().parent.name, _checked(boxes), table.parent / "video.mp4"
     )
@@ -133,9 +131,7 @@ def _uav123(anno: Path) -> Iterator[LabelledSequence]:
 
 
 def _numbers(table: Path, columns: int) -> NDArray:
-    if table.stat().st_size > MAX_BYTES:
-        raise InputError(f"{table}: is larger than the limit of {MAX_BYTES >> 20} MB")
-    lines = table.read_text("utf-8-sig", errors="replace").replace(",", " ").splitlines()
+    lines = read_text(table).replace(",", " ").splitlines()
     rows = [line.split() for line in lines if line.strip()]
     try:
         return np.array(rows, float).reshape(max(1, len(rows)), columns)

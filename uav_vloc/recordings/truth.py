@@ -3,7 +3,8 @@
 from pathlib import Path
 
 from uav_vloc.errors import InputError
-from uav_vloc.recordings.table import read_table
+from uav_vloc.recordings.readings import is_place
+from uav_vloc.recordings.table import Row, read_table
 from uav_vloc.recordings.telemetry import TIME_WORDS, log_gap_s
 from uav_vloc.recordings.timeline import Series
 
@@ -24,15 +25,9 @@ class Truth:
     ) -> None:
         rows = read_table(path, _COLUMNS)
         self._by_row = len(rows) == photo_count
-        self._places = [
-            (row["lat_deg"], row["lon_deg"]) if {"lat_deg", "lon_deg"} <= row.keys() else None
-            for row in rows
-        ]
+        self._places = [_place_deg(row, path) for row in rows]
         if not any(self._places):
-            raise InputError(f"{path}: no row has both lat_deg and lon_deg")
-        for lat_deg, lon_deg in filter(None, self._places):
-            if abs(lat_deg) > 90 or abs(lon_deg) > 360:
-                raise InputError(f"{path}: {lat_deg}, {lon_deg} is no latitude and longitude")
+            raise InputError(f"{path}: no row has both lat_deg and lon_deg, other than 0, 0")
         timed = sorted(
             (row["time_s"], *place)
             for row, place in zip(rows, self._places, strict=True)
@@ -56,3 +51,13 @@ class Truth:
             return None
         lat_deg, lon_deg = self._lat.at(time_s), self._lon.at(time_s)
         return None if lat_deg is None or lon_deg is None else (lat_deg, lon_deg)
+
+
+def _place_deg(row: Row, path: Path) -> tuple[float, float] | None:
+    """0, 0 is what a log holds before its receiver has a fix."""
+    lat_deg, lon_deg = row.get("lat_deg"), row.get("lon_deg")
+    if lat_deg is None or lon_deg is None or lat_deg == lon_deg == 0:
+        return None
+    if not is_place(lat_deg, lon_deg):
+        raise InputError(f"{path}: {lat_deg}, {lon_deg} is no latitude and longitude")
+    return lat_deg, lon_deg

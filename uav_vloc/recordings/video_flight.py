@@ -27,6 +27,7 @@ _SLACK_S = 2.5  # subtitles that come once a second start late and end early
 # Some video modes crop the sensor and still state its focal length. That moves a fix by up to half
 # of how far ahead the camera looks.
 _FARTHEST_AHEAD_M, _USUAL_HEIGHT_M = 25.0, 120.0
+_STEEP_DEG = math.degrees(math.atan(_FARTHEST_AHEAD_M / _USUAL_HEIGHT_M))
 _log = logging.getLogger(__name__)
 
 
@@ -85,6 +86,12 @@ def open_video(found: Found, settings: Settings, offset_s: float | None) -> Reco
             "the subtitles do not say where the camera looks: it is taken to be "
             f"{settings.tilt_deg:g} degrees up from straight down (--set tilt_deg=...)"
         )
+        if log.logged.focal_35mm and not camera and abs(settings.tilt_deg) > _STEEP_DEG:
+            _log.warning(
+                "%s: a video may be cropped from the lens that its subtitles state, which moves "
+                "the fixes of an oblique view; give --camera",
+                found.log,
+            )
     if found.telemetry and not log:
         told = TelemetryLog(found.telemetry, gap_s, clip.duration_s, settings)
     sources = {

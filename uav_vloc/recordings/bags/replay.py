@@ -84,7 +84,7 @@ class Replay(Reception):
         patience_s = GNSS_PERIOD_S if "gnss" in self._chosen else 0.0
         while jobs:
             received_s, job = jobs[0]
-            place = self.inbox.gnss_lat_lon_deg(job.stamp_s)
+            place = self.inbox.gnss_lat_lon_deg(job.stamp_s - self._settings.camera_delay_s)
             if not (place or now_s > received_s + patience_s or len(jobs) > _MAX_HELD):
                 return
             jobs.popleft()

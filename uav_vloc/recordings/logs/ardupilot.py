@@ -13,7 +13,8 @@ from numpy.typing import NDArray
 from pymavlink import DFReader, mavutil
 from pymavlink.dialects.v20 import ardupilotmega as dialect
 
-from uav_vloc.recordings.logs.rows import YAW_FROM_NOSE, Rows
+from uav_vloc.recordings.logs.rows import Rows
+from uav_vloc.recordings.readings import YAW_FROM_NOSE
 
 _FIELDS = {
     "ATT": ("Roll", "Pitch", "Yaw"),

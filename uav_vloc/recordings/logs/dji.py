@@ -16,7 +16,8 @@ _NUMBER = r"([-+]?\d{1,9}(?:\.\d{1,20})?)"
 _RANGE = re.compile(r"\b(\d{1,3}):(\d\d):(\d\d)[,.](\d{3}) *-->")
 _DATE = re.compile(r"\b(\d{4})[-.](\d\d?)[-.](\d\d?) (\d\d?):(\d\d):(\d\d)(?:[,.](\d{3}))?")
 _PAIR = re.compile(rf"\b([a-z_]{{2,12}}) *: *{_NUMBER}", re.IGNORECASE)
-_TRIPLE = re.compile(rf"\b(GPS|RTK|[FG]\.PRY) *\( *{_NUMBER}°?, *{_NUMBER}°?, *{_NUMBER}(M?)")
+_NEXT = r"[^\d,.]{0,2}, *"  # past a degree sign, however it was encoded
+_TRIPLE = re.compile(rf"\b(GPS|RTK|[FG]\.PRY) *\( *{_NUMBER}{_NEXT}{_NUMBER}{_NEXT}{_NUMBER}(M?)")
 _HEIGHT = re.compile(rf"\bH {_NUMBER}m")
 _LONGEST_BLOCK = 20_000  # characters
 _NOTHING = (math.nan,) * 3
@@ -53,13 +54,16 @@ def read_subtitles(path: Path, max_gap_s: float) -> Logged:
 
 
 def _blocks(lines: Iterable[str], path: Path) -> Iterator[str]:
-    block = ""
+    """A subtitle runs up to the next time range. Only with no range does a blank line end it."""
+    block, timed = "", False
     for line in lines:
-        if line.strip():
-            block = (block + line)[:_LONGEST_BLOCK]
-        elif block:
+        is_range = "-->" in line
+        if block and (is_range if timed else line.isspace()):
             yield block
             block = ""
+        timed = is_range or (timed and bool(block))
+        if not line.isspace():
+            block = (block + line)[:_LONGEST_BLOCK]
     if block.endswith(("\n", "</font>")):
         yield block
     elif block:  # 80 m may have become 8

@@ -8,8 +8,8 @@ from scipy.spatial.transform import Rotation
 
 from uav_vloc.errors import InputError
 from uav_vloc.recordings.logs.logged import Channel, Fixes, Logged, Turns
+from uav_vloc.recordings.readings import is_measured, yaw_is_from_north
 
-YAW_LOCK, YAW_FROM_NOSE, YAW_FROM_NORTH = 16, 32, 64  # MAVLink's GIMBAL_DEVICE_FLAGS
 LONGEST_S = 6 * 3600.0
 
 
@@ -33,14 +33,14 @@ class Rows:
         def from_start(rows: ArrayLike, width: int) -> NDArray:
             table = np.array(rows, float).reshape(-1, 1 + width)
             table[:, 0] -= start_s
-            return table
+            return table[np.abs(table[:, 0]) <= LONGEST_S]  # the rest are on another clock
 
         gnss = from_start(self.gnss, 3)
         return Logged(
             body=Turns(from_start(np.column_stack([body.times_s, body.values]), 4), max_gap_s),
             gimbal=Turns(from_start(self._gimbal_from_north(body, max_gap_s), 4), max_gap_s),
             height_takeoff_m=Channel(from_start(self.height_takeoff_m, 1), 1, max_gap_s),
-            places_deg=Fixes(gnss[(gnss[:, 3] >= 3) & (gnss[:, 3] <= 6), :3], max_gap_s),
+            places_deg=Fixes(gnss[is_measured(gnss[:, 3]), :3], max_gap_s),
             focal_35mm=Channel([], 1, max_gap_s),
         )
 
@@ -50,10 +50,9 @@ class Rows:
             return []
         flags = Channel(table[:, [0, -1]], 1, max_gap_s)
         bits = np.interp(gimbal.times_s, flags.times_s, flags.values[:, 0]).astype(int)
-        from_north = (bits & YAW_FROM_NORTH > 0) | (bits & (YAW_LOCK | YAW_FROM_NOSE) == YAW_LOCK)
         nose = Rotation.from_quat(body.values).apply([1, 0, 0])
         yaws_rad = np.unwrap(np.arctan2(nose[:, 1], nose[:, 0]))
-        added_rad = np.interp(gimbal.times_s, body.times_s, yaws_rad) * ~from_north
+        added_rad = np.interp(gimbal.times_s, body.times_s, yaws_rad) * ~yaw_is_from_north(bits)
         turns = Rotation.from_euler("z", added_rad[:, None]) * Rotation.from_quat(gimbal.values)
         return np.column_stack([gimbal.times_s, turns.as_quat()])
 
