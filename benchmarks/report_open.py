@@ -11,13 +11,13 @@ from pathlib import Path
 import click
 import numpy as np
 
+from uav_vloc import write_report
 from uav_vloc.fuse.navigator import Navigator
 from uav_vloc.fuse.types import Answer, State
 from uav_vloc.localize.types import Refusal
 from uav_vloc.recordings.demo import MAP, demo_flight
 from uav_vloc.recordings.open import open_recording
 from uav_vloc.recordings.results import flight_log
-from uav_vloc.report.write import write_report
 from uav_vloc.settings import Settings
 from uav_vloc.track.boxes import Box
 from uav_vloc.track.geolocate import GroundPoint

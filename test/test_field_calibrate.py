@@ -7,6 +7,7 @@ import yaml
 from cli_support import errors_m, rows
 from field_support import command, ground
 
+from uav_vloc import read_settings
 from uav_vloc.field.calibration import anchors
 from uav_vloc.field.calibration.least_squares import Linearised, Term
 from uav_vloc.geometry.heights import Datum
@@ -15,12 +16,20 @@ from uav_vloc.recordings.calibration import read_camera
 from uav_vloc.recordings.flight import write_flight
 from uav_vloc.recordings.open import open_recording
 from uav_vloc.ros.parameters import read_parameter_file, settings_from
+from uav_vloc.ros.tracking.parameters import tracker_settings_from
 from uav_vloc.settings import Settings
 from uav_vloc.sim.rigged import LENS, Eight, Rig
 
 EIGHT = Eight((0, 0), (50, 25), 90, lap_s=30)
 LINE = Eight((0, 0), (50, 0), 90, lap_s=10)
 LONG_LENS = replace(LENS, fx_px=1.3 * LENS.fx_px, fy_px=1.3 * LENS.fy_px)
+GIVEN = """
+/**: {ros__parameters: {autopilot: px4, use_sim_time: true}}
+uav:
+  localizer_node: {ros__parameters: {map: '1', camera_delay_s: 0.3, max_sigma_m: 6}}
+/uav/tracker_node: {ros__parameters: {history_s: 5, camera_delay_s: 0.3, mount_roll_deg: 20}}
+camera: {ros__parameters: {camera_delay_s: 0.3, modes: ["y", "1"], size: {px: [640, 480]}}}
+"""
 
 
 @pytest.fixture(scope="module")
@@ -46,14 +55,20 @@ def test_a_flight_is_calibrated_and_then_located_with_the_file(tmp_path, site, c
     rig = Rig((5, 92, -3), 0.12, 4, map_offset_m=(9, -7), stated=None)
     flight, out, given = tmp_path / "flight", tmp_path / "vehicle.yaml", tmp_path / "given.yaml"
     write_flight(flight, told(EIGHT.frames(ground(1), rig, 4), tilt_deg=0.0))
-    given.write_text("/**: {ros__parameters: {map: '1', autopilot: px4, camera_delay_s: 0.3}}")
+    given.write_text(GIVEN)
     arguments = ("calibrate", flight, "--map", site, "--out", out, "--config", given)
-    status, found, _ = command(capsys, *arguments)
+    status, found, _ = command(capsys, *arguments, "--set", "max_sigma_m=7")
     assert status == 0
     assert all(line.startswith("OK") for line in found.values()), found
 
     node = settings_from(read_parameter_file(out))
-    assert (node.map, node.autopilot) == ("1", "px4")
+    assert (node.map, node.autopilot, node.max_sigma_m) == ("1", "px4", 7)
+    tracker = tracker_settings_from(read_parameter_file(out, "tracker_node"))
+    assert (tracker.map, tracker.history_s, tracker.mount_roll_deg) == ("", 5, 20)
+    assert tracker.camera_delay_s == node.camera_delay_s == read_settings(out).camera_delay_s
+    written = yaml.safe_load(out.read_text())
+    assert written["/**"]["ros__parameters"]["use_sim_time"] is True
+    assert written["camera"] == yaml.safe_load(GIVEN)["camera"]
     mounting_deg = (node.tilt_offset_deg, node.mount_yaw_deg, node.mount_roll_deg)
     assert mounting_deg == pytest.approx(rig.mounting_deg, abs=0.5)
     assert node.yaw_offset_deg == pytest.approx(4, abs=1.5)

@@ -85,7 +85,7 @@ def test_a_map_is_checked_with_no_mission_too(capsys, site):
     [
         ("--height 80", "name a map"),
         ("--map m.tif", "a map is checked against"),
-        ("--map m.tif --height nan", "--height nan"),
+        ("--map m.tif --height nan", "--height: takes over 0, up to 10,000, not NaN"),
         ("--map m.tif --height 80 --picture p.pdf", "name a .png"),
         ("--map m.tif --mission none.plan", "none.plan: No such file"),
     ],

@@ -1,15 +1,21 @@
 """The Python interface, by the examples of docs/python.md."""
 
 import ast
+import inspect
 import re
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
+import rasterio
 from cli_support import rows
+from field_support import ground
 
 import uav_vloc
+from uav_vloc.api.vehicle import Vehicle
+from uav_vloc.cli.main import cli
 from uav_vloc.recordings.flight import write_flight
 from uav_vloc.recordings.open import open_recording
 from uav_vloc.report.score import with_truth
@@ -30,8 +36,60 @@ def test_the_examples_run(flight, tmp_path, monkeypatch, capsys):
     last = rows(tmp_path / "target.csv")[-1]
     assert names["point"].lat_deg == pytest.approx(float(last["lat_deg"]), abs=1e-5)
     assert '"kind": "tracker"' in (tmp_path / "report.html").read_text("utf-8")
+    assert (names["findings"][0].subject, names["findings"][0].level) == ("resolution", "fail")
     assert "missing.mp4" in capsys.readouterr().out
     assert len(rows(tmp_path / "track.csv")) == 3  # the failed run left it alone
+
+
+@pytest.mark.parametrize(
+    ("command", "function"),
+    [
+        *((name, name) for name in ("calibrate", "check", "demo", "locate", "prepare")),
+        ("info", "describe"),
+        ("map fetch", "fetch_map"),
+        ("report", "write_report"),
+        ("sim world", "write_world"),
+        ("survey", "survey_photos"),
+        ("track", "follow"),
+    ],
+)
+def test_a_command_and_its_function_have_the_same_defaults(command, function):
+    found = cli
+    for word in command.split():
+        found = found.commands[word]
+    typed = found.make_context(command, [], resilient_parsing=True).params
+    for name, taken in inspect.signature(getattr(uav_vloc, function)).parameters.items():
+        if name in typed and taken.default is not taken.empty:
+            assert str(typed[name]) == str(taken.default), name
+
+
+def test_named_settings_override_a_vehicles_file_and_the_rest_stay(tmp_path):
+    config = tmp_path / "vehicle.yaml"
+    config.write_text("/**: {ros__parameters: {tilt_deg: 20, threads: 3, autopilot: px4}}")
+    vehicle = Vehicle(config, uav_vloc.Settings(threads=0))
+    assert (vehicle.settings.tilt_deg, vehicle.localizer.autopilot) == (20, "px4")
+    assert vehicle.changes == {"threads": 0}
+    assert Vehicle(Path(__file__).parents[1] / "config/localizer.yaml", None).changes == {}
+
+
+def test_a_raster_and_its_map_are_described_with_their_credit(tmp_path):
+    raster, built = tmp_path / "site.tif", tmp_path / "site.map"
+    replace(ground(0), bgr=ground(0).bgr[:128, :128]).write(raster)
+    assert not [line for line in uav_vloc.describe(raster) if "attribution" in line]
+    with rasterio.open(raster, "r+") as file:
+        file.update_tags(TIFFTAG_COPYRIGHT="© Example Survey")
+    uav_vloc.build_map(raster, built)
+    for path in (raster, built):
+        assert uav_vloc.describe(path)[-1] == "attribution: © Example Survey"
+
+
+@pytest.mark.parametrize(
+    ("options", "why"),
+    [({"features": "orb"}, "is not one of rootsift"), ({"side_px": 10**6}, "200 to 3,200, not")],
+)
+def test_a_survey_checks_its_options(options, why, tmp_path):
+    with pytest.raises(uav_vloc.InputError, match=why):
+        uav_vloc.survey_photos(tmp_path, tmp_path / "out", **options)
 
 
 def test_every_name_is_typed_and_documented():

@@ -10,12 +10,13 @@ from pathlib import Path
 from numpy.typing import NDArray
 from tqdm import tqdm
 
-from uav_vloc.api.common import check_outputs, log_line, paths
+from uav_vloc.api.common import Say, check_outputs, log_line, paths
+from uav_vloc.api.inputs import open_input
 from uav_vloc.errors import InputError
 from uav_vloc.files import AnyPath, check_target, optional_path
 from uav_vloc.nets.runner import limit_threads
 from uav_vloc.nets.tracker_graphs import weights_path
-from uav_vloc.recordings.open import Recording, open_recording
+from uav_vloc.recordings.open import Recording
 from uav_vloc.recordings.results.clip import playing_rate_hz, writing_video
 from uav_vloc.recordings.results.export import is_geographic, writing_rows
 from uav_vloc.recordings.results.target import COLUMNS, target_row
@@ -39,7 +40,7 @@ def follow(
     camera: AnyPath | None = None,
     log: AnyPath | None = None,
     log_offset_s: float | None = None,
-    say: Callable[[str], None] = log_line,
+    say: Say = log_line,
 ) -> Counter[str]:
     """Follows a target and writes where it is in each frame, as `uav-vloc track` does.
 
@@ -52,14 +53,7 @@ def follow(
     for each in outs:
         if is_geographic(each) and not map_path:
             raise InputError(f"{each}: holds coordinates, and those need --map")
-    recording = open_recording(
-        source,
-        settings or Settings(),
-        optional_path(camera),
-        map_path,
-        log_path=optional_path(log),
-        log_offset_s=log_offset_s,
-    )
+    recording = open_input(source, settings, camera, log, log_offset_s, map_path)
     settings = recording.settings
     inputs = [map_path, weights_path(network), *recording.files]
     check_outputs(outs, inputs)

@@ -1,39 +1,37 @@
-"""Maps and recordings, for a loop of one's own."""
+"""Opening what the commands call INPUT."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 
-from uav_vloc.api.common import log_line, paths
+from uav_vloc.errors import InputError
 from uav_vloc.files import AnyPath, optional_path
 from uav_vloc.localize.types import Frame
-from uav_vloc.maps import build
-from uav_vloc.maps.built import BuiltMap
-from uav_vloc.maps.mapfile import read_map
-from uav_vloc.nets.extractor import Extractor
-from uav_vloc.nets.runner import core_count
-from uav_vloc.recordings.open import open_recording
+from uav_vloc.maps.mapfile import is_map_file, read_map
+from uav_vloc.maps.plan import Source
+from uav_vloc.recordings import facts
+from uav_vloc.recordings.logs.read import is_log, read_log
+from uav_vloc.recordings.open import Recording, open_recording
 from uav_vloc.settings import Settings
 
 
-def build_map(
-    rasters: AnyPath | Sequence[AnyPath],
-    out: AnyPath,
-    *,
-    dem: AnyPath | None = None,
-    resolution_m: float | None = None,
-    crs: str | None = None,
-    settings: Settings | None = None,
-    say: Callable[[str], None] = log_line,
-) -> BuiltMap:
-    """Builds one map file from georeferenced rasters, as `uav-vloc map build` does."""
-    settings = settings or Settings()
-    threads = settings.threads or core_count()
-    extractor = Extractor.open(settings.model_copy(update={"threads": threads}))
-    build.build_map(
-        paths(rasters), Path(out), extractor, optional_path(dem), resolution_m, crs, threads
+def open_input(
+    source: AnyPath,
+    settings: Settings | None,
+    camera: AnyPath | None,
+    log: AnyPath | None,
+    log_offset_s: float | None,
+    map_path: AnyPath | None = None,
+    enough_px: int | None = None,
+) -> Recording:
+    return open_recording(
+        Path(source),
+        settings or Settings(),
+        optional_path(camera),
+        optional_path(map_path),
+        log_path=optional_path(log),
+        log_offset_s=log_offset_s,
+        enough_px=enough_px,
     )
-    say(f"runner: {extractor.runner.name}")
-    return read_map(Path(out))
 
 
 def read_frames(
@@ -45,10 +43,33 @@ def read_frames(
     log_offset_s: float | None = None,
 ) -> Iterator[Frame]:
     """The frames of any INPUT of the commands, each with its time, camera and telemetry."""
-    return open_recording(
-        Path(source),
-        settings or Settings(),
-        optional_path(camera),
-        log_path=optional_path(log),
-        log_offset_s=log_offset_s,
-    ).frames()
+    return open_input(source, settings, camera, log, log_offset_s).frames()
+
+
+def describe(
+    source: AnyPath,
+    *,
+    settings: Settings | None = None,
+    camera: AnyPath | None = None,
+    log: AnyPath | None = None,
+    log_offset_s: float | None = None,
+) -> list[str]:
+    """What a recording, a log or a map holds and lacks, as `uav-vloc info` says it."""
+    source, settings = Path(source), settings or Settings()
+    if not (is_log(source) or facts.is_map(source)):
+        return list(facts.recording_facts(open_input(source, settings, camera, log, log_offset_s)))
+    for option, value in (("--camera", camera), ("--log", log), ("--log-offset", log_offset_s)):
+        if value is not None:
+            raise InputError(f"{option} does not apply to a log or a map; leave it out")
+    if is_log(source):
+        return list(facts.log_facts(read_log(source, settings.max_telemetry_gap_s)))
+    return [
+        *facts.map_facts(source),
+        *(f"attribution: {each}" for each in _credits(source) if each),
+    ]
+
+
+def _credits(map_path: Path) -> tuple[str, ...]:
+    if is_map_file(map_path):
+        return read_map(map_path).attributions
+    return (Source.open(map_path, None).attribution,)

@@ -1,16 +1,16 @@
 """A recording in, its track out."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 from tqdm import tqdm
 
-from uav_vloc.api.common import check_outputs, log_line, paths
+from uav_vloc.api.common import Say, check_outputs, log_line, paths
+from uav_vloc.api.inputs import open_input
 from uav_vloc.errors import InputError
 from uav_vloc.files import PICTURES, AnyPath, check_target, optional_path
 from uav_vloc.fuse.navigator import Navigator
 from uav_vloc.nets.runner import limit_threads
-from uav_vloc.recordings.open import open_recording
 from uav_vloc.recordings.photos import SUFFIXES as PHOTOS
 from uav_vloc.recordings.results.track import writing_track
 from uav_vloc.report.picture import draw_track, write_picture
@@ -33,27 +33,15 @@ def locate(
     camera: AnyPath | None = None,
     log: AnyPath | None = None,
     log_offset_s: float | None = None,
-    say: Callable[[str], None] = log_line,
+    say: Say = log_line,
 ) -> Score:
     """Finds each frame on a map and writes the track, as `uav-vloc locate` does.
 
     `near_deg` is the latitude and longitude where the flight starts.
     """
-    source, map_path, outs, picture = (
-        Path(source),
-        Path(map_path),
-        paths(out),
-        optional_path(picture),
-    )
-    recording = open_recording(
-        source,
-        settings or Settings(),
-        optional_path(camera),
-        map_path,
-        log_path=optional_path(log),
-        log_offset_s=log_offset_s,
-        enough_px=_ENOUGH_PX,
-    )
+    source, map_path = Path(source), Path(map_path)
+    outs, picture = paths(out), optional_path(picture)
+    recording = open_input(source, settings, camera, log, log_offset_s, map_path, _ENOUGH_PX)
     settings = recording.settings
     joined = recording.timed and not settings.independent
     if near_deg is not None and not joined:

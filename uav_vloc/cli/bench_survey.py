@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import click
 
 from uav_vloc.cli.common import PATH, say
-from uav_vloc.cli.survey import keypoints_option, side_option, survey_options
+from uav_vloc.cli.survey import keypoints_option, side_option
 from uav_vloc.errors import InputError
 
 if TYPE_CHECKING:
@@ -39,6 +39,8 @@ def surveys(
     keypoints: int,
     skip: tuple[str, ...],
 ) -> "Outcome":
+    from uav_vloc.api.surveying import survey_options
+
     if len(folders) > 1:
         raise InputError(f"{folders[1]}: with --survey, name one folder of photos")
     options = survey_options(settings, side_px=side_px, keypoints=keypoints)

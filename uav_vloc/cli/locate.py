@@ -1,10 +1,10 @@
 """`uav-vloc locate`."""
 
-from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Any
 
 import click
 
+import uav_vloc
 from uav_vloc.cli.common import (
     OUT_HELP,
     PATH,
@@ -14,9 +14,6 @@ from uav_vloc.cli.common import (
     say,
     with_settings,
 )
-
-if TYPE_CHECKING:
-    from uav_vloc.settings import Settings
 
 
 @click.command()
@@ -28,35 +25,11 @@ if TYPE_CHECKING:
 @click.option("--picture", type=PATH, metavar="track.png", help="Draw the track on the map.")
 @click.option("--near", metavar="LAT,LON", help="Where the flight starts, to within 60 m.")
 @with_settings
-def locate(
-    source: Path,
-    map_path: Path,
-    out: tuple[Path, ...],
-    independent: bool,
-    camera: Path | None,
-    log: Path | None,
-    log_offset: float | None,
-    picture: Path | None,
-    near: str | None,
-    settings: "Settings",
-) -> None:
+def locate(independent: bool, near: str | None, **options: Any) -> None:
     """Find each frame of a flight folder, a folder of photos, a video or a bag on a map."""
-    from uav_vloc.api import locating
-
     if independent:
-        settings = settings.model_copy(update={"independent": True})
+        options["settings"] = options["settings"].model_copy(update={"independent": True})
     near_deg = numbers("--near", near, "LAT,LON", "in degrees") if near else None
-    for target in filter(None, (*out, picture)):
+    for target in filter(None, (*options["out"], options["picture"])):
         check_output(target, (), ())  # against --config, which only the command knows of
-    locating.locate(
-        source,
-        map_path,
-        out,
-        settings=settings,
-        near_deg=near_deg,
-        picture=picture,
-        camera=camera,
-        log=log,
-        log_offset_s=log_offset,
-        say=say,
-    )
+    uav_vloc.locate(**options, near_deg=near_deg, say=say)

@@ -42,7 +42,7 @@ def build(
     settings: "Settings",
 ) -> None:
     """Build one map file from georeferenced rasters."""
-    from uav_vloc.api.inputs import build_map
+    from uav_vloc.api.building import build_map
 
     built = build_map(
         rasters, out, dem=dem, resolution_m=resolution, crs=crs, settings=settings, say=say

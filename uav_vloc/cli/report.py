@@ -5,6 +5,7 @@ from typing import Any
 
 import click
 
+import uav_vloc
 from uav_vloc.cli.common import PATH, check_output, recording_options, say, with_settings
 
 
@@ -18,10 +19,8 @@ from uav_vloc.cli.common import PATH, check_output, recording_options, say, with
 @recording_options
 @click.option("--title", default="Flight report", help="The page's heading.")
 @with_settings
-def report(source: Path, out: Path, log_offset: float | None, **options: Any) -> None:
+def report(source: Path, out: Path, **options: Any) -> None:
     """Show a track.csv, a node's flight log or a folder's last flight as one HTML file."""
-    from uav_vloc.report.write import write_report
-
     check_output(out, (), ())
-    shown = write_report(source, out, log_offset_s=log_offset, **options)
+    shown = uav_vloc.write_report(source, out, **options)
     say(f"{out}: the report of {' and '.join(map(str, shown))}")

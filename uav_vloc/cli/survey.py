@@ -2,40 +2,25 @@
 
 import shlex
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
-from uav_vloc.cli.common import PATH, Between, say
-from uav_vloc.survey.extra import require
+import uav_vloc
+from uav_vloc.cli.common import PATH, say
 from uav_vloc.survey.options import FEATURES, PAIRS, Options
-
-if TYPE_CHECKING:
-    from uav_vloc.settings import Settings
-
 
 side_option = click.option(
     "--side",
     "side_px",
     default=Options.side_px,
-    type=click.IntRange(200, 3200),
     help="Pixels that a survey's photos are shrunk to, for finding features.",
 )
 keypoints_option = click.option(
     "--keypoints",
     default=Options.keypoints,
-    type=click.IntRange(100, 30_000),
     help="In each of a survey's photos, at most.",
 )
-
-
-def survey_options(settings: "Settings", **values: Any) -> Options:
-    """Also checks for pycolmap, and holds this process to its threads."""
-    require("pycolmap")
-    from uav_vloc.nets.runner import limit_threads, thread_count
-
-    limit_threads(settings)
-    return Options(threads=thread_count(settings), **values)
 
 
 @click.command(context_settings={"show_default": True})
@@ -47,39 +32,33 @@ def survey_options(settings: "Settings", **values: Any) -> Options:
 @click.option(
     "--resolution",
     "resolution_m",
-    type=Between(0.01, 10),
+    type=float,
     metavar="METRES",
     help="The orthophoto's pixel. Default: the photos' own, but no finer than 0.1.",
 )
 @click.option(
     "--takeoff-amsl",
     "takeoff_amsl_m",
-    type=Between(-500, 9000),
+    type=float,
     metavar="METRES",
     help="The take-off's height above sea level, to use in place of GNSS altitude.",
 )
 @click.option(
     "--neighbours",
     default=Options.neighbours,
-    type=click.IntRange(1, 200),
     help="Photos to match each with.",
 )
 @side_option
 @keypoints_option
-@click.option(
-    "--threads", default=0, type=click.IntRange(0, 256), help="0: one a core, four at most."
-)
-def survey(photos: Path, out: Path, threads: int, **values: Any) -> None:
+@click.option("--threads", default=0, help="0: one a core, four at most.")
+def survey(photos: Path, out: Path, **values: Any) -> None:
     """Make an orthophoto and a height model from overlapping photos with GNSS positions.
 
     Run it again with the same DIR to resume.
     """
-    from uav_vloc.settings import Settings
+    report = uav_vloc.survey_photos(photos, out, **values, say=say)
+    from uav_vloc.survey.run import HEIGHTS, ORTHO
 
-    options = survey_options(Settings(threads=threads), **values)
-    from uav_vloc.survey.run import HEIGHTS, ORTHO, run_survey
-
-    report = run_survey(photos, out, options, say)
     for name, reason in report["left_out"].items():
         say(f"left out {name}: {reason}")
     say(

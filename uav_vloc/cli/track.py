@@ -1,10 +1,10 @@
 """`uav-vloc track`."""
 
-from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Any
 
 import click
 
+import uav_vloc
 from uav_vloc.cli.common import (
     OUT_HELP,
     PATH,
@@ -14,9 +14,6 @@ from uav_vloc.cli.common import (
     say,
     with_settings,
 )
-
-if TYPE_CHECKING:
-    from uav_vloc.settings import Settings
 
 NETWORK = "light|FILE"
 
@@ -31,37 +28,11 @@ NETWORK = "light|FILE"
 @click.option("--video", type=PATH, metavar="target.mp4", help="The frames with the answers.")
 @click.option("--network", default="light", metavar=NETWORK, help="The tracker's weights.")
 @with_settings
-def track(
-    source: Path,
-    box: str | None,
-    out: tuple[Path, ...],
-    start: int,
-    map_path: Path | None,
-    camera: Path | None,
-    log: Path | None,
-    log_offset: float | None,
-    video: Path | None,
-    network: str,
-    settings: "Settings",
-) -> None:
+def track(box: str | None, **options: Any) -> None:
     """Follow a marked target through a flight folder, a folder of photos, a video or a bag."""
-    from uav_vloc.api.following import follow
     from uav_vloc.cli.draw_box import draw_box
 
     marked = None if box is None else numbers("--box", box, "X,Y,W,H", "in pixels")
-    for target in filter(None, (*out, video)):
+    for target in filter(None, (*options["out"], options["video"])):
         check_output(target, (), ())  # against --config, which only the command knows of
-    follow(
-        source,
-        marked or draw_box,
-        out,
-        map_path=map_path,
-        settings=settings,
-        start=start,
-        video=video,
-        network=network,
-        camera=camera,
-        log=log,
-        log_offset_s=log_offset,
-        say=say,
-    )
+    uav_vloc.follow(**options, box=marked or draw_box, say=say)

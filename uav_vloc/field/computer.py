@@ -1,4 +1,4 @@
-"""Whether this computer runs the networks as torch does, and can take ROS's images."""
+"""Whether this computer runs the networks as torch does, can take ROS's images, and is fast."""
 
 import subprocess
 import sys
@@ -11,8 +11,10 @@ import onnx
 import torch
 from numpy.typing import NDArray
 
+from uav_vloc.autopilot.settings import AutopilotSettings
 from uav_vloc.errors import InputError
 from uav_vloc.field.finding import Finding, Level
+from uav_vloc.field.latency import judge_latency, pose_times_ms
 from uav_vloc.nets.contrast import normalise_contrast
 from uav_vloc.nets.runner import Runner, open_runner
 from uav_vloc.nets.siamese_files import read_weights
@@ -32,7 +34,20 @@ assert cvtColor2(numpy.uint8([[[1, 2, 3]]]), "rgb8", "bgr8").tolist() == [[[3, 2
 """
 
 
-def check_networks(settings: Settings, tracker_network: str) -> Iterator[Finding]:
+def check_computer(
+    settings: Settings, link: AutopilotSettings, tracker_network: str, size_px: tuple[int, int]
+) -> Iterator[Finding]:
+    locates = True
+    for finding in _networks(settings, tracker_network):
+        locates &= (finding.subject, finding.level) != ("descriptor", Level.FAIL)
+        yield finding
+    yield check_cv_bridge()
+    if locates:
+        times_ms = pose_times_ms(settings, size_px)
+        yield judge_latency(times_ms, size_px, settings.camera_delay_s, link)
+
+
+def _networks(settings: Settings, tracker_network: str) -> Iterator[Finding]:
     """Opening them fetches and builds what is missing, just as a node's start would."""
     try:
         graph = descriptor_graph(settings)

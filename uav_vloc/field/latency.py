@@ -1,15 +1,17 @@
 """How long this computer takes over a pose, with matching beside it, as in the node."""
 
-import tempfile
+import math
 import time
 from contextlib import closing
+from dataclasses import replace
 from itertools import islice
-from pathlib import Path
 
+import cv2
 import numpy as np
 
 from uav_vloc.autopilot.settings import AutopilotSettings
 from uav_vloc.field.finding import Finding, Level
+from uav_vloc.files import cache_dir
 from uav_vloc.fuse.navigator import Navigator
 from uav_vloc.geometry.camera import Camera
 from uav_vloc.geometry.geodesy import LocalGrid, PixelGrid
@@ -20,6 +22,7 @@ from uav_vloc.sim.world import PIXEL_M, draw_world
 
 _RATE_HZ, _POSES, _MOST_FRAMES = 15.0, 45, 300
 _SIDE_PX = 640
+_DRAWN_PX = 480  # then enlarged: drawing a large frame takes longer than locating it
 _NETWORK = {"runner", "threads", "features", "weights_dir", "match_interval_s"}
 
 
@@ -29,16 +32,19 @@ def pose_times_ms(settings: Settings, size_px: tuple[int, int]) -> list[float]:
     ground = Ground(
         LocalGrid(45, 10), PixelGrid(-half_m, half_m, PIXEL_M), draw_world(_SIDE_PX, 1, 0)
     )
+    ground.write(map_path := cache_dir("check") / "map.tif")  # so that it is built only once
     lens = Camera.pinhole(*size_px, across_deg=60)
-    frames = Eight((0, 0), (70, 50), 100).frames(ground, Rig(lens=lens, stated=lens), _RATE_HZ)
-    with tempfile.TemporaryDirectory() as folder:
-        ground.write(Path(folder) / "map.tif")
-        plain = Settings(**settings.model_dump(include=_NETWORK))
-        navigator = Navigator.open(Path(folder) / "map.tif", plain, background=True)
+    width_px, height_px = (math.ceil(side * _DRAWN_PX / max(size_px)) for side in size_px)
+    small = Camera.pinhole(width_px, height_px, across_deg=60)
+    frames = Eight((0, 0), (70, 50), 100).frames(ground, Rig(lens=small, stated=lens), _RATE_HZ)
+    plain = Settings(**settings.model_dump(include=_NETWORK))
+    navigator = Navigator.open(map_path, plain, background=True)
     times_ms: list[float] = []
     due_s = time.monotonic()
     with closing(navigator):
-        for frame, _ in islice(frames, _MOST_FRAMES):
+        for drawn, _ in islice(frames, _MOST_FRAMES):
+            assert drawn.bgr is not None
+            frame = replace(drawn, bgr=cv2.resize(drawn.bgr, size_px))
             time.sleep(max(0.0, due_s - time.monotonic()))
             start_s = time.monotonic()
             due_s = start_s + 1 / _RATE_HZ

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from uav_vloc.geometry.camera import Camera
 
+GNSS_SIGMA_M = 1.5  # a plain receiver's steady error
 _SIGMAS = 3.0
 
 

@@ -2,17 +2,16 @@
 
 import logging
 import os
-from functools import partial
 from pathlib import Path
 
 import numpy as np
 
+from uav_vloc.api.inputs import open_input
 from uav_vloc.errors import InputError
 from uav_vloc.files import AnyPath, check_target, optional_path
 from uav_vloc.localize.localizer import Localizer
 from uav_vloc.maps.built import BuiltMap
 from uav_vloc.nets.runner import limit_threads
-from uav_vloc.recordings.open import open_recording
 from uav_vloc.report import moments
 from uav_vloc.report.document import write_page
 from uav_vloc.report.ground import extent_m
@@ -45,7 +44,6 @@ def write_report(
     was made from another. `camera`, `log` and `log_offset_s` are as for `locate`.
     """
     source, out, settings = Path(source), Path(out), settings or Settings()
-    map_file, camera_file, log_file = map(optional_path, (map_path, camera, log))
     paths = last_flight(source) if source.is_dir() else [source]
     if target:
         paths[1:] = [Path(target)]
@@ -55,10 +53,9 @@ def write_report(
     sources = {"localizer": recording, "tracker": target_recording or recording}
     if (recording or target_recording) and all(reader for _, reader in read):
         raise InputError(f"{paths[0]}: is a flight log, which holds its own frames and GNSS")
-    map_file = map_file or _logged_map([reader for _, reader in read if reader])
-    opening = partial(open_recording, log_path=log_file, log_offset_s=log_offset_s)
+    map_file = optional_path(map_path) or _logged_map([reader for _, reader in read if reader])
     opened = {
-        series.kind: (opening(Path(named), settings, camera_file, map_file), Path(named))
+        series.kind: (open_input(named, settings, camera, log, log_offset_s, map_file), Path(named))
         for series, reader in read
         if not reader and (named := sources[series.kind])
     }
