@@ -122,6 +122,16 @@ def test_a_cut_out_is_placed_to_the_pixel(match, box):
     assert tuple(match("template.png image.png").values())[:4] == box
 
 
+@pytest.mark.parametrize("x", [10, 60, 110])
+def test_of_like_shapes_the_one_in_the_templates_colour_is_found(match, x):
+    markers = np.full((60, 160, 3), 200, np.uint8)
+    for left, bgr in ((10, (0, 0, 255)), (60, (255, 0, 0)), (110, (90, 90, 90))):
+        cv2.circle(markers, (left + 20, 30), 12, bgr, -1)
+    cv2.imwrite("image.png", markers)
+    cv2.imwrite("template.png", markers[10:50, x : x + 40])
+    assert tuple(match("template.png image.png").values())[:2] == (x, 10)
+
+
 def test_an_image_too_long_for_the_blend_is_still_searched(match):
     cv2.imwrite("long.png", np.hstack([IMAGE[::-1, ::-1]] * 12 + [IMAGE])[30:70])
     assert match("template.png long.png")["x"] == 12 * 161 + X

@@ -1,7 +1,6 @@
 """`uav-vloc match`."""
 
 import json
-from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -33,9 +32,6 @@ def match(
     Prints one JSON object: the box x, y, w, h in pixels, its score and, if IMAGE is
     georeferenced, lat_deg and lon_deg of its centre.
     """
-    import cv2
-
-    from uav_vloc.files import replacing
     from uav_vloc.maps.raster import pixel_lat_lon_deg
     from uav_vloc.matching.finder import METHODS, Finder, draw_heat
     from uav_vloc.recordings.pictures import read_picture
@@ -45,16 +41,16 @@ def match(
     if heatmap:
         check_output(heatmap, PICTURES, (template, image))
     template_bgr, image_bgr = read_picture(template), read_picture(image)
-    with ExitStack() as stack:
-        draft = stack.enter_context(replacing(heatmap)) if heatmap else None
-        try:
-            found = Finder(settings).find(template_bgr, image_bgr, method.lower())
-        except InputError as error:
-            raise InputError(f"{template} in {image}: {error}") from error
-        x, y, w, h = found.x, found.y, found.w, found.h
-        result = {"x": x, "y": y, "w": w, "h": h, "score": float(f"{found.score:.4g}")}
-        if place := pixel_lat_lon_deg(image, x + (w - 1) / 2, y + (h - 1) / 2):
-            result |= {"lat_deg": round(place[0], 8), "lon_deg": round(place[1], 8)}
-        if draft:
-            draft.write_bytes(cv2.imencode(draft.suffix, draw_heat(image_bgr, found))[1].tobytes())
+    try:
+        found = Finder(settings).find(template_bgr, image_bgr, method.lower())
+    except InputError as error:
+        raise InputError(f"{template} in {image}: {error}") from error
+    x, y, w, h = found.x, found.y, found.w, found.h
+    result = {"x": x, "y": y, "w": w, "h": h, "score": float(f"{found.score:.4g}")}
+    if place := pixel_lat_lon_deg(image, x + (w - 1) / 2, y + (h - 1) / 2):
+        result |= {"lat_deg": round(place[0], 8), "lon_deg": round(place[1], 8)}
+    if heatmap:
+        from uav_vloc.report.picture import write_picture
+
+        write_picture(heatmap, draw_heat(image_bgr, found))
     click.echo(json.dumps(result))

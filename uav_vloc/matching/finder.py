@@ -12,6 +12,7 @@ from uav_vloc.errors import InputError
 from uav_vloc.matching.blend import blend_heat
 from uav_vloc.matching.cooccurrence import cooccurrence_heat
 from uav_vloc.matching.labels import LABEL_PX, labels_of
+from uav_vloc.matching.pixels import copy_xy, grey, ncc_heat
 from uav_vloc.matching.template import (
     correlation_heat,
     qatm_heat,
@@ -28,7 +29,6 @@ from uav_vloc.settings import Settings
 MIN_SIDE_PX = 4
 MAX_FEATURE_GB = 1.7
 MAX_QATM_PAIRS = 5 * 10**9
-_COPY_NCC = 0.99
 
 
 @dataclass(frozen=True)
@@ -40,10 +40,6 @@ class Match:
     score: float  # on the method's own scale
     heat: NDArray  # the score of each position of the box
     stride_px: int  # between those positions
-
-
-def _ncc(template_grey: NDArray, image_grey: NDArray) -> NDArray:
-    return cv2.matchTemplate(image_grey, template_grey, cv2.TM_CCOEFF_NORMED)
 
 
 def _mean_quality(template: NDArray, image: NDArray) -> NDArray:
@@ -67,27 +63,22 @@ class Finder:
 
     def find(self, template_bgr: NDArray, image_bgr: NDArray, method: str) -> Match:
         """The best place, whether or not the object is there. `method` is one of METHODS."""
-        template_grey, image_grey = (
-            cv2.cvtColor(bgr, cv2.COLOR_BGR2GRAY) for bgr in (template_bgr, image_bgr)
-        )
-        _check_pictures(template_grey, image_grey)
+        _check_pictures(grey(template_bgr), grey(image_bgr))
         if method == "ncc":
-            heat, stride_px = _ncc(template_grey, image_grey), 1
+            heat, stride_px = ncc_heat(template_bgr, image_bgr), 1
         elif method in _CELL_SCORES:
             heat, stride_px = self._on_one_layer(template_bgr, image_bgr, method)
         else:
             heat, stride_px = self._zoomed(template_bgr, image_bgr, method)
-        height, width = template_grey.shape
+        height, width = template_bgr.shape[:2]
         x, y = (round(cell * stride_px) for cell in summit_xy(heat))
         score = float(heat.max())
-        # A cut-out of this very image is placed to the pixel. Cells can miss a small one: theirs
-        # see padding where the image's see the surroundings.
-        mixed = method in ("blend", "fused")
-        if mixed and (ncc := _ncc(template_grey, image_grey)).max() >= _COPY_NCC:
-            y, x = divmod(int(ncc.argmax()), ncc.shape[1])
+        # Cells can miss a small cut-out: theirs see padding where the image's see the surroundings.
+        if method in ("blend", "fused") and (copy := copy_xy(template_bgr, image_bgr)):
+            x, y = copy
             score = float(heat[y // stride_px, x // stride_px])
         # Cells leave out the template's last few pixels, which must fit too.
-        x, y = min(x, image_grey.shape[1] - width), min(y, image_grey.shape[0] - height)
+        x, y = min(x, image_bgr.shape[1] - width), min(y, image_bgr.shape[0] - height)
         return Match(x, y, width, height, score, heat, stride_px)
 
     def _on_one_layer(self, template: NDArray, image: NDArray, method: str) -> tuple[NDArray, int]:
@@ -137,8 +128,8 @@ def _check_pictures(template_grey: NDArray, image_grey: NDArray) -> None:
             f"the template, {width} x {height}, does not fit in the image, {columns} x {rows}; "
             "the template comes first"
         )
-    for name, grey in (("template", template_grey), ("image", image_grey)):
-        if grey.min() == grey.max():
+    for name, levels in (("template", template_grey), ("image", image_grey)):
+        if levels.min() == levels.max():
             raise InputError(f"the {name} is blank: every pixel is equally bright")
 
 
