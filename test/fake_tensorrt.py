@@ -358,16 +358,11 @@ class Builder:
 def _output_shape(content, input_shape):
     model = onnx.load_from_string(content)
     axes = model.graph.input[0].type.tensor_type.shape.dim
-    fixed = all(axis.dim_value for axis in axes)
     for axis, size in zip(axes, input_shape, strict=True):
         machine.require(axis.dim_value in (0, size), "a fixed axis was given another size")
         axis.dim_value = size
-    pools = sum(node.op_type == "MaxPool" for node in model.graph.node)
-    output = onnx.shape_inference.infer_shapes(model).graph.output[0]
-    if fixed:
-        return tuple(axis.dim_value for axis in output.type.tensor_type.shape.dim)
-    channels = output.type.tensor_type.shape.dim[1].dim_value
-    return (input_shape[0], channels, *(side >> pools for side in input_shape[2:]))
+    output = onnx.shape_inference.infer_shapes(model, data_prop=True).graph.output[0]
+    return tuple(axis.dim_value for axis in output.type.tensor_type.shape.dim)
 
 
 class Runtime:

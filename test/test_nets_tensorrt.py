@@ -14,8 +14,11 @@ from onnx.reference import ReferenceEvaluator
 
 from uav_vloc.errors import InputError
 from uav_vloc.nets.half import with_half_convolutions
+from uav_vloc.nets.layers import VGG16
 from uav_vloc.nets.runner import open_runner
-from uav_vloc.nets.vgg import Descriptor
+from uav_vloc.nets.tapped import Tapped
+from uav_vloc.nets.taps import DEEPEST, TAPS
+from uav_vloc.nets.vgg import Descriptor, Vgg
 from uav_vloc.settings import Settings
 
 TENSORRT = Settings(runner="tensorrt")
@@ -63,6 +66,15 @@ def test_the_smallest_input_follows_the_networks_stride(install, graphs):
     assert relative_error(run(inputs), by_torch(network("plain"), inputs)) < FP16_ERROR
     with pytest.raises(InputError, match=r"take images of shape \(1, 3, 4, 21\): Input dim"):
         run(images(1, 4, 21))
+
+
+@pytest.mark.parametrize("version", [VERSIONS[0], VERSIONS[-1]])
+def test_branches_that_stride_side_by_side_take_a_small_input(install, tmp_path, version):
+    install(version)
+    model = Tapped(Vgg([min(width, 4) for width in VGG16[:DEEPEST]]), tuple(TAPS.values())).eval()
+    inputs = images(1, 24, 40)
+    cells = open_runner(exported(model, tmp_path), TENSORRT)(inputs)
+    assert relative_error(cells, by_torch(model, inputs)) < FP16_ERROR
 
 
 @pytest.mark.parametrize("version", VERSIONS[:-1])

@@ -2,7 +2,6 @@
 
 import hashlib
 import logging
-import math
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -55,8 +54,9 @@ def failure(action: str) -> InputError:
 def load_engine(graph: Path, device: Any) -> Any:
     """The engine from the cache; built anew if it is not there or does not load."""
     content = graph.read_bytes()
+    model = onnx.load_from_string(content)
     machine = (trt.__version__, device.name(), device.compute_capability())
-    plan_path = _cache_path(".engine", content, machine, _PRECISION, PROFILES)
+    plan_path = _cache_path(".engine", content, machine, _PRECISION, PROFILES, _stride_px(model))
     runtime = trt.Runtime(_LOG)  # the engine keeps it alive
     engine = runtime.deserialize_cuda_engine(plan_path.read_bytes()) if plan_path.exists() else None
     if engine is None:
@@ -64,7 +64,7 @@ def load_engine(graph: Path, device: Any) -> Any:
             "Building the TensorRT engine for %s. This happens once and can take minutes.",
             graph.name,
         )
-        plan = _build(onnx.load_from_string(content), _cache_path(".timing", b"", machine))
+        plan = _build(model, _cache_path(".timing", b"", machine))
         engine = runtime.deserialize_cuda_engine(plan)
         if engine is None:
             raise failure(f"load the engine that it built for {graph}")
@@ -131,8 +131,13 @@ def fixed_shape(model: onnx.ModelProto) -> tuple[int, ...] | None:
 
 
 def _stride_px(model: onnx.ModelProto) -> int:
-    attributes = (attribute for node in model.graph.node for attribute in node.attribute)
-    return math.prod(attribute.ints[0] for attribute in attributes if attribute.name == "strides")
+    """The largest on any one path: branches that stride side by side do not multiply."""
+    strides: dict[str, int] = {}
+    for node in model.graph.node:
+        before = max((strides.get(name, 1) for name in node.input), default=1)
+        own = next((each.ints[0] for each in node.attribute if each.name == "strides"), 1)
+        strides |= dict.fromkeys(node.output, before * own)
+    return max(strides.values())
 
 
 def _cache_path(suffix: str, content: bytes, *key: object) -> Path:
