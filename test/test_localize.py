@@ -10,6 +10,7 @@ import rasterio
 from scipy.spatial.transform import Rotation
 from threadpoolctl import threadpool_info, threadpool_limits
 
+from uav_vloc.fuse.navigator import Navigator
 from uav_vloc.geometry.camera import Camera
 from uav_vloc.geometry.geodesy import offset_east_north_m
 from uav_vloc.geometry.heights import Datum
@@ -136,6 +137,29 @@ def test_the_ellipse_grows_with_the_stated_error_of_the_tilt(localizer):
 def test_a_gross_error_of_tilt_is_refused_or_admitted(localizer, roll_deg):
     answer = localizer.locate(Frame(photograph(120, (roll_deg, 0, 0)), 0.0, CAMERA, told(120)))
     assert isinstance(answer, Refusal) or sigmas(answer) < 3.5
+
+
+@pytest.mark.parametrize("zoom", [0.93, 1.07])
+def test_the_ellipse_of_an_oblique_view_admits_a_stated_lens(localizer, zoom):
+    stated = replace(CAMERA, fx_px=zoom * CAMERA.fx_px, fy_px=zoom * CAMERA.fy_px)
+    bgr, alone = photograph(tilt_deg=30), with_settings(localizer, independent=True)
+    exact, doubted, cropped = (
+        alone.locate(Frame(bgr, None, replace(stated, focal_sigma=sigma), told(tilt_deg=30)))
+        for sigma in (0, 0.04, 0.25)
+    )
+    assert sigmas(doubted) < 2.45 < sigmas(exact)
+    ahead_m = 100 * zoom * np.tan(np.radians(30))
+    grown_m2 = np.diag(doubted.covariance_enu_m2 - exact.covariance_enu_m2)
+    assert grown_m2 == pytest.approx(np.square([0, 0.04 * ahead_m, 4 * zoom]), rel=0.2, abs=0.2)
+    assert cropped is Refusal.UNCERTAIN
+
+
+def test_a_flight_cannot_average_away_the_doubt_about_its_lens(localizer):
+    navigator, bgr = Navigator(localizer, Settings()), photograph(tilt_deg=30)
+    stated = replace(CAMERA, focal_sigma=0.08)
+    for time_s in np.arange(0, 2, 0.25):
+        answer = navigator.step(Frame(bgr, time_s, stated, told(tilt_deg=30)))
+    assert answer.confirmed.covariance_enu_m2[1, 1] > (0.08 * 55) ** 2
 
 
 def test_takes_the_mounting_from_the_settings(localizer):

@@ -252,18 +252,10 @@ def test_a_camera_on_a_gimbal_that_the_log_omits_is_refused(seen):
         sync.check_mounting(steady, turning(FLIGHT.samples(0, 20, 10)), 0.0, np.eye(3))
 
 
-def test_the_stated_lens_is_not_trusted_with_an_oblique_view(film, tmp_path):
-    texts = [MODERN.replace("-70.0", pitch) for pitch in ("-90.0", "-75.0", "-70.0", "10.0")]
-    (log := tmp_path / "video.srt").write_text(subtitles(texts))
-    frames = list(open_recording(film, Settings(), log_path=log).outline())[: 4 * RATE_HZ : RATE_HZ]
-    assert [frame.camera is not None for frame in frames] == [True, True, False, False]
-
-
-@pytest.mark.parametrize("tilt_deg", [10, 30])
-def test_the_stated_lens_is_doubted_with_an_oblique_mounting(film, tmp_path, caplog, tilt_deg):
+def test_the_lens_in_subtitles_may_be_cropped(film, tmp_path):
     (log := tmp_path / "video.srt").write_text(subtitles(["[focal_len: 24.00]"] * VIDEO_S))
-    open_recording(film, Settings(tilt_deg=tilt_deg), log_path=log)
-    assert ("may be cropped" in caplog.text) == (tilt_deg == 30)
+    frame = next(iter(open_recording(film, Settings(), log_path=log).outline()))
+    assert frame.camera.focal_sigma == 0.25
 
 
 def test_a_cut_off_log_serves_the_frames_that_it_covers(film, tmp_path, caplog):

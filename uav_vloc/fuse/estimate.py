@@ -34,7 +34,7 @@ def make_estimate(belief: Belief, moment: Moment, built: BuiltMap) -> Estimate:
     if not moment.prior.calibrated:
         solution = assume_tilt(solution, moment.prior, ground_up_m)
     told = moment.told or Telemetry()
-    solution = widened(solution, _MAP_OFFSET_M)
+    solution = widened(solution, _MAP_OFFSET_M, ground_up_m)
     fix = make_fix(solution, ground_up_m, moment.prior, told, built, moment.settings)
     estimate = Estimate(**vars(fix))
     covariance = belief.covariance[VELOCITY, VELOCITY]

@@ -26,6 +26,7 @@ class Camera:
     cy_px: float
     model: str = "plumb_bob"
     distortion: tuple[float, ...] = ()
+    focal_sigma: float = 0.0  # as a share, where the lens is only stated and not calibrated
 
     def __post_init__(self) -> None:
         # OpenCV and ROS hand out arrays, which cannot be compared or hashed.

@@ -37,7 +37,7 @@ def make_match(
     else:
         solution = assume_tilt(aligned.solution, prior, aligned.ground_up_m)
     registration_m = math.hypot(_REGISTRATION_M, _REGISTRATION_PX * built.levels[0].pixels.pixel_m)
-    solution = widened(solution, registration_m)
+    solution = widened(solution, registration_m, aligned.ground_up_m)
     # A bare frame's fix is the ground under its centre, however high it was taken from.
     tilted = frames.off_nadir_deg(prior.grid_from_optical) > 1
     judged = prior.calibrated or prior.level_known or tilted
@@ -53,9 +53,15 @@ def sigma_m(covariance: NDArray) -> float:
     return math.sqrt((ee + nn) / 2 + math.hypot((ee - nn) / 2, en))
 
 
-def widened(solution: Solution, by_m: float) -> Solution:
-    more = np.diag([by_m**2, by_m**2, 0, 0, 0, 0])
-    return replace(solution, covariance=solution.covariance + more)
+def widened(solution: Solution, map_sigma_m: float, ground_up_m: float) -> Solution:
+    """By what no match can show: the map's own error, and the lens's."""
+    pose, covariance = solution.pose, solution.covariance.copy()
+    covariance[:2, :2] += np.eye(2) * map_sigma_m**2
+    # A longer lens sees the same ground from farther back along its axis.
+    axis = pose.grid_from_optical[:, 2]
+    back_m = axis * (pose.position_m[2] - ground_up_m) / axis[2]
+    covariance[:3, :3] += np.outer(back_m, back_m) * pose.camera.focal_sigma**2
+    return replace(solution, covariance=covariance)
 
 
 def make_fix(

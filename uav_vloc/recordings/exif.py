@@ -194,6 +194,6 @@ def _factory_camera(tags: _Tags, size_px: Size, shrunk: float) -> tuple[Camera |
     values = [_float(each) for each in str(tags.get("dji:DewarpData")).split(";")[-1].split(",")]
     if len(values) == 9 and _number(tags, "dji:DewarpFlag") != 1:  # 1: it is already undistorted
         fx, fy, cx, cy = (value * shrunk for value in values[:4])
-        return stated_camera(size_px, (fx, fy), (cx, cy), values[4:]), "DewarpData"
+        return stated_camera(size_px, (fx, fy), (cx, cy), values[4:], focal_sigma=0), "DewarpData"
     focal_px = _float(tags.get("dji:CalibratedFocalLength")) * shrunk
     return stated_camera(size_px, (focal_px, focal_px)), "CalibratedFocalLength"

@@ -10,6 +10,7 @@ Size = tuple[int, int]  # width and height, in pixels
 
 _FILM_DIAGONAL_MM = math.hypot(36, 24)
 _FOCAL_WIDTHS = (0.25, 30.0)  # beyond these a stated focal length is a fisheye's, or a mistake
+_NOMINAL_SIGMA = 0.04  # a maker's rounded figure, against the lens as it is focused and corrected
 
 
 def focal_from_35mm_px(size_px: Size, focal_35mm: float) -> float:
@@ -43,6 +44,7 @@ def stated_camera(
     focal_px: tuple[float, float],
     off_centre_px: tuple[float, float] = (0.0, 0.0),
     distortion: Sequence[float] = (),
+    focal_sigma: float = _NOMINAL_SIGMA,
 ) -> Camera | None:
     """None if no ordinary lens has these values."""
     low, high = (widths * max(size_px) for widths in _FOCAL_WIDTHS)
@@ -53,4 +55,6 @@ def stated_camera(
     ):
         return None
     cx_px, cy_px = ((side - 1) / 2 + off for side, off in zip(size_px, off_centre_px, strict=True))
-    return Camera(*size_px, *focal_px, cx_px, cy_px, distortion=tuple(distortion))
+    return Camera(
+        *size_px, *focal_px, cx_px, cy_px, distortion=tuple(distortion), focal_sigma=focal_sigma
+    )

@@ -24,10 +24,7 @@ from uav_vloc.recordings.video import Video
 from uav_vloc.settings import Settings
 
 _SLACK_S = 2.5  # subtitles that come once a second start late and end early
-# Some video modes crop the sensor and still state its focal length. That moves a fix by up to half
-# of how far ahead the camera looks.
-_FARTHEST_AHEAD_M, _USUAL_HEIGHT_M = 25.0, 120.0
-_STEEP_DEG = math.degrees(math.atan(_FARTHEST_AHEAD_M / _USUAL_HEIGHT_M))
+_CROPPED_SIGMA = 0.25  # some video modes crop the sensor and still state its focal length
 _log = logging.getLogger(__name__)
 
 
@@ -46,23 +43,8 @@ class _Aligned:
         return None if time_s is None else self.logged.lat_lon_deg(time_s + self.offset_s)
 
     def camera(self, time_s: float, size_px: Size) -> Camera | None:
-        """The stated lens, unless a wrong one would put the vehicle far along an oblique view."""
-        focal, gimbal, height = (
-            read(time_s + self.offset_s)
-            for read in (
-                self.logged.focal_35mm.at,
-                self.logged.gimbal.matrix,
-                self.logged.height_takeoff_m.at,
-            )
-        )
-        if focal is None:
-            return None
-        if gimbal is not None:
-            north, east, down = gimbal[:, 0]
-            height_m = _USUAL_HEIGHT_M if height is None else height[0]
-            if height_m * math.hypot(north, east) > _FARTHEST_AHEAD_M * down:
-                return None
-        return _film_camera(size_px, round(float(focal[0]), 2))
+        focal = self.logged.focal_35mm.at(time_s + self.offset_s)
+        return None if focal is None else _film_camera(size_px, round(float(focal[0]), 2))
 
 
 def open_video(found: Found, settings: Settings, offset_s: float | None) -> Recording:
@@ -76,22 +58,16 @@ def open_video(found: Found, settings: Settings, offset_s: float | None) -> Reco
         truth = log
     if log and log.offset_s:
         lines.append(f"the video starts {log.offset_s:.3f} s into its log (--log-offset)")
-    if log and log.logged.gimbal and log.logged.focal_35mm and not camera:
+    if log and log.logged.focal_35mm and not camera:
         lines.append(
-            f"frames that look over {_FARTHEST_AHEAD_M:.0f} m ahead need --camera: a video may be "
-            "cropped from the lens that its subtitles state"
+            "oblique frames need --camera: a video may be cropped from the lens that its "
+            "subtitles state"
         )
     if log and not (log.logged.gimbal or log.logged.body):
         lines.append(
             "the subtitles do not say where the camera looks: it is taken to be "
             f"{settings.tilt_deg:g} degrees up from straight down (--set tilt_deg=...)"
         )
-        if log.logged.focal_35mm and not camera and abs(settings.tilt_deg) > _STEEP_DEG:
-            _log.warning(
-                "%s: a video may be cropped from the lens that its subtitles state, which moves "
-                "the fixes of an oblique view; give --camera",
-                found.log,
-            )
     if found.telemetry and not log:
         told = TelemetryLog(found.telemetry, gap_s, clip.duration_s, settings)
     sources = {
@@ -152,4 +128,5 @@ def _align(
 
 @lru_cache(maxsize=4)
 def _film_camera(size_px: Size, focal_35mm: float) -> Camera | None:
-    return stated_camera(size_px, (focal_from_35mm_px(size_px, focal_35mm),) * 2)
+    focal_px = focal_from_35mm_px(size_px, focal_35mm)
+    return stated_camera(size_px, (focal_px, focal_px), focal_sigma=_CROPPED_SIGMA)
