@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 from threadpoolctl import ThreadpoolController
 
@@ -40,6 +41,11 @@ _PROPOSERS: dict[str, Callable[[BuiltMap, Settings], Proposer]] = {
     "places": PlaceProposer,
     "qatm": WholeMapQatm,
 }
+
+
+class _Found(NamedTuple):
+    aligned: Aligned
+    weak: bool  # under the bar
 
 
 class Localizer:
@@ -114,14 +120,17 @@ class Localizer:
         )
         hint = None
         for hypotheses in filter(None, searches):
-            found, aligned = self._search(hypotheses, prior, rectifier, region, weak)
-            if found is None and aligned:
-                memory.keep(aligned, prior)
-                return make_match(aligned, prior, frame.telemetry, self.map, self._settings)
+            found = self._search(hypotheses, prior, rectifier, region, weak)
             if found is Refusal.MIRRORED:
                 return found
-            hint = aligned or hint
-            if found and refusal is not Refusal.AMBIGUOUS:
+            if isinstance(found, _Found):
+                if not found.weak:
+                    memory.keep(found.aligned, prior)
+                    return make_match(
+                        found.aligned, prior, frame.telemetry, self.map, self._settings
+                    )
+                hint, found = found.aligned, Refusal.OFF_MAP
+            if refusal is not Refusal.AMBIGUOUS:
                 refusal = found
         if hint:
             match = make_match(hint, prior, frame.telemetry, self.map, self._settings)
@@ -136,14 +145,13 @@ class Localizer:
         rectifier: Rectifier,
         region: Region | None,
         weak: bool,
-    ) -> tuple[Refusal | None, Aligned | None]:
-        """A match with a refusal is a weak one."""
+    ) -> _Found | Refusal:
         views = [self._embed(each, rectifier) for each in hypotheses]
         windows = region.windows(views, self.map) if region else self._proposer.windows(views)
         if not windows or (region and not region.holds(windows[0], self.map)):
-            return Refusal.OFF_MAP, None
+            return Refusal.OFF_MAP
         if (verified := verify(windows[0], self.map)) is None:
-            return Refusal.OFF_MAP, None
+            return Refusal.OFF_MAP
         bar = self._bar(self.map.levels[windows[0].level], region)
         for aligned in alignments(windows[0], verified, prior, rectifier, self.extractor, self.map):
             evidence = Evidence.of(windows, verified, aligned, self.map)
@@ -151,17 +159,17 @@ class Localizer:
             if aligned.redrawn or not refusal:
                 break
         else:
-            return Refusal.OFF_MAP, None
+            return Refusal.OFF_MAP
         if refusal and not (weak and hints(evidence, bar)):
-            return refusal, None
+            return refusal
         if not (region and region.tracked):
             self._memory.unmirrored |= not refusal and beyond_doubt(evidence, bar)
             if (
                 not self._memory.unmirrored
                 and mirror_gain(windows[0], self.extractor, self.map) > 1
             ):
-                return refusal or Refusal.MIRRORED, None
-        return refusal, aligned
+                return refusal or Refusal.MIRRORED
+        return _Found(aligned, weak=bool(refusal))
 
     def _bar(self, level: Level, region: Region | None) -> Bar:
         """Only earlier fixes take it under a small map's: neither a tiny map nor a user does."""

@@ -13,6 +13,7 @@ from uav_vloc.geometry.pose import Pose
 from uav_vloc.localize.rectify import View, on_ground_m
 from uav_vloc.maps.built import BuiltMap
 from uav_vloc.matching.correlation import POOL, Correlator, crop, shifted_scores
+from uav_vloc.matching.detail import imaged
 from uav_vloc.nets.layers import CELL_PX
 
 _KEPT_SPECTRA_BYTES = 512 << 20
@@ -38,9 +39,9 @@ class Embedded:
         """Chance scores grow with the root of a view's energy."""
         return math.sqrt(self._energies.sum()) + 1e-6
 
-    def norm_over(self, imaged: NDArray) -> float:
+    def norm_over(self, on_imagery: NDArray) -> float:
         """Of the cells that lie on imagery, so that a hole does not count against a place."""
-        return max(math.sqrt(self._energies[imaged].sum()), _LEAST_NORM * self.norm)
+        return max(math.sqrt(self._energies[on_imagery].sum()), _LEAST_NORM * self.norm)
 
     @cached_property
     def centre_xy(self) -> NDArray:
@@ -120,8 +121,8 @@ def sharpened(window: Window, built: BuiltMap, reach_cells: int = POOL // 2) -> 
     ground = crop(built.levels[window.level].descriptors, x, y, width, height)
     scores = shifted_scores(cells, ground)
     down, right = divmod(int(scores.argmax()), len(scores))
-    imaged = ground[down:, right:, 0][: len(cells), : cells.shape[1]] != 0
-    score = float(scores.max()) / window.embedded.norm_over(imaged)
+    under = ground[down:, right:][: len(cells), : cells.shape[1]]
+    score = float(scores.max()) / window.embedded.norm_over(imaged(under))
     return replace(window, x=x + right, y=y + down, score=score)
 
 

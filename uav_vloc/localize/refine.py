@@ -13,7 +13,7 @@ from uav_vloc.localize.rectify import on_ground_m
 from uav_vloc.localize.solve import Matches
 from uav_vloc.maps.built import BuiltMap
 from uav_vloc.matching.correlation import block_scores, crop
-from uav_vloc.matching.detail import detail, whitened
+from uav_vloc.matching.detail import detail, imaged, whitened
 
 _REACH_CELLS = 3
 _FAR = np.pad(np.zeros((3, 3), bool), _REACH_CELLS - 1, constant_values=True)  # of the shifts
@@ -43,7 +43,7 @@ def overlay(window: Window, pose: Pose, built: BuiltMap) -> Overlay | None:
     A block that is unlike the map, as where the ground has changed, counts for less.
     """
     view, cells, level = window.embedded.view, window.embedded.cells, built.levels[window.level]
-    valid = cells.any(-1)
+    valid = imaged(cells)
     view_xy = _BLOCK_CELLS * np.argwhere(_blocks(valid).any((2, 3)))[:, ::-1]
     if len(view_xy) < _FEWEST_BLOCKS:
         return None
@@ -54,7 +54,7 @@ def overlay(window: Window, pose: Pose, built: BuiltMap) -> Overlay | None:
     )
     ground_xy = map_xy - corner
 
-    seen = _squares(valid, view_xy) & _squares(ground.any(-1), ground_xy)
+    seen = _squares(valid, view_xy) & _squares(imaged(ground), ground_xy)
     _blocks(valid)[view_xy[:, 1] // _BLOCK_CELLS, view_xy[:, 0] // _BLOCK_CELLS] = seen
     areas = seen.sum((1, 2))
     used = areas >= _BLOCK_CELLS**2 / 3

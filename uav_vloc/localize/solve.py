@@ -91,8 +91,9 @@ def _normal_equations(matches: Matches, pose: Pose) -> tuple[NDArray, NDArray]:
     points_m = matches.points_m.T
     ground = _ground(pose, matches.rays, points_m[2])
     ground[:, 6] -= points_m[:2]
-    rows = np.einsum("nij,jkn->kin", matches.whitening, ground)
-    rows /= np.sqrt(_CORRELATION * (1 + (rows[6, 0] ** 2 + rows[6, 1] ** 2) / _ROBUST_SIGMAS**2))
-    rows = rows.reshape(7, -1)
-    products = rows @ rows.T
+    rows = matches.whitening @ np.ascontiguousarray(ground.transpose(2, 0, 1))
+    squares = rows[:, 0, 6] ** 2 + rows[:, 1, 6] ** 2
+    rows /= np.sqrt(_CORRELATION * (1 + squares / _ROBUST_SIGMAS**2))[:, None, None]
+    rows = rows.reshape(-1, 7)
+    products = rows.T @ rows
     return products[:6, :6], products[:6, 6]

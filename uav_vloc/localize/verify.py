@@ -12,6 +12,7 @@ from uav_vloc.localize.rectify import on_ground_m
 from uav_vloc.localize.solve import Matches
 from uav_vloc.maps.built import BuiltMap
 from uav_vloc.matching.correlation import crop
+from uav_vloc.matching.detail import imaged
 from uav_vloc.matching.qatm import mutual_matches
 from uav_vloc.nets.extractor import valid_cells
 
@@ -43,7 +44,7 @@ def verify(window: Window, built: BuiltMap) -> Verified | None:
     near = cv2.dilate(np.pad(valid, _MARGIN_CELLS).view(np.uint8), _MARGIN_SQUARE) > 0
     corner = np.array([window.x, window.y])
     ground = crop(level.descriptors, *(corner - _MARGIN_CELLS), *near.shape[::-1])
-    near &= ground.any(-1)
+    near &= imaged(ground)
     if valid.sum() > _MOST_CELLS:  # neighbours say much the same
         valid[::2] = valid[:, ::2] = False
     map_index, view_index, _ = mutual_matches(ground[near], cells[valid])  # long rows are faster

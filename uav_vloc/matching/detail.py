@@ -9,12 +9,17 @@ FAINT_ENERGY = 0.03  # detail weaker than this is not raised to full length
 _WHITENING_FLOOR = 0.2
 
 
+def imaged(cells: NDArray) -> NDArray[np.bool_]:
+    """Which cells (..., C) show something: the others are zero. One channel tells."""
+    return cells[..., 0] != 0
+
+
 def detail(cells: NDArray) -> NDArray[np.float32]:
     """Cells (H, W, C) less their neighbourhood's mean, at about unit length. Zero ones stay so.
 
     Forest matches any forest and a street any street; their detail matches only the same one.
     """
-    valid = cells.any(-1)
+    valid = imaged(cells)
     share = valid / np.maximum(_box(valid.astype(np.float32)), 1e-6)
     return _unit(cells - _box(cells) * share[..., None], FAINT_ENERGY)
 
