@@ -24,7 +24,7 @@ from uav_vloc.geometry.camera import Camera
 from uav_vloc.geometry.frames import wrap_deg
 from uav_vloc.geometry.geodesy import LocalGrid
 from uav_vloc.geometry.heights import Datums
-from uav_vloc.localize.types import Fix, Refusal, Telemetry
+from uav_vloc.localize.types import Fix, Telemetry
 from uav_vloc.recordings.messages import sensors
 from uav_vloc.ros import answers, images
 from uav_vloc.ros.take_image import image_from_cdr
@@ -104,7 +104,7 @@ def test_a_fix_has_an_altitude_only_above_the_ellipsoid():
 
 
 def test_a_refusal_holds_no_position():
-    message = answers.fix_message(Refusal.AMBIGUOUS, Datums(), make.header(0))
+    message = answers.fix_message(None, Datums(), make.header(0))
     assert (message.status.status, message.position_covariance_type) == (-1, 0)
     assert np.isnan([message.latitude, message.longitude, message.altitude]).all()
 

@@ -330,15 +330,18 @@ def test_a_looping_bag_of_jpegs_and_poses_on_simulated_time(peer, flight, views)
     assert status == 0 and "Traceback" not in printed
 
 
-def test_a_fault_in_the_localiser_costs_only_its_frame(peer, flight, views):
+def test_a_fault_costs_only_its_frame_or_message(peer, flight, views):
     faulty = (
         "from uav_vloc.localize.localizer import Localizer;"
-        "Localizer.match = lambda *_, **__: 1 / 0;"
+        "from uav_vloc.ros import commands;"
+        "Localizer.match = commands.start_from = lambda *_, **__: 1 / 0;"
         "from uav_vloc.ros.localizer_node import main; main()"
     )
     peer.start("-p", f"map:={flight / 'map.tif'}", command=[sys.executable, "-c", faulty])
     peer.connect()
-    advertise(peer, {"image": Image}, RELIABLE)
+    advertise(peer, {"image": Image, "localizer/start": NavSatFix}, RELIABLE)
+    peer.publish([("localizer/start", NavSatFix())])
+    wait_for(peer, lambda: "/localizer/start: Traceback" in peer.printed(), "the fault")
     for count in (1, 2):
         peer.publish([("image", make.image(count, views[0][0].bgr[::8, ::8]))])
         assert answer(peer, count).status.status == NavSatStatus.STATUS_NO_FIX

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
-from geometry_msgs.msg import Point, Quaternion, Vector3
+from geometry_msgs.msg import Point, Pose, Quaternion, Vector3
 from nav_msgs.msg import Odometry
 from numpy.typing import NDArray
 from scipy.spatial.transform import Rotation
@@ -12,22 +12,22 @@ from sensor_msgs.msg import NavSatFix, NavSatStatus
 from std_msgs.msg import Header
 
 from uav_vloc.fuse.types import Answer, Estimate, State
-from uav_vloc.geometry.frames import enu_from_flu, yawed_enu
+from uav_vloc.geometry.frames import enu_from_flu, roll_pitch_yaw_deg
 from uav_vloc.geometry.geodesy import LocalGrid
 from uav_vloc.geometry.heights import Datum, Datums
-from uav_vloc.localize.types import Fix, Position, Refusal
+from uav_vloc.localize.types import Fix, Position
 
 UNKNOWN_VARIANCE = 1e9
 _UNKNOWN = UNKNOWN_VARIANCE * np.eye(3)
 
 
 def fix_message(
-    answer: Fix | Refusal, datums: Datums, header: Header, unknown_altitude_m: float | None = None
+    fix: Fix | None, datums: Datums, header: Header, unknown_altitude_m: float | None = None
 ) -> NavSatFix:
-    if isinstance(answer, Refusal):
+    if fix is None:
         return no_fix_message(header)
     return place_message(
-        answer, answer.height_amsl_m, answer.covariance_enu_m2, datums, header, unknown_altitude_m
+        fix, fix.height_amsl_m, fix.covariance_enu_m2, datums, header, unknown_altitude_m
     )
 
 
@@ -57,19 +57,32 @@ def place_message(
     return message
 
 
+def quaternion(rotation: NDArray) -> Quaternion:
+    """By way of its angles, since SciPy takes five times as long over a matrix."""
+    angles_deg = roll_pitch_yaw_deg(rotation)
+    x, y, z, w = Rotation.from_euler("xyz", angles_deg, degrees=True).as_quat().tolist()
+    return Quaternion(x=x, y=y, z=z, w=w)
+
+
+def map_from_base(fix: Fix, grid: LocalGrid) -> NDArray:
+    """(4, 4). The map's north leaves true north away from the origin."""
+    yaw_deg = fix.yaw_deg - grid.convergence_deg(fix.east_m, fix.north_m)
+    matrix = np.eye(4)
+    matrix[:3, :3] = enu_from_flu(fix.roll_deg, fix.pitch_deg, yaw_deg)
+    matrix[:3, 3] = fix.east_m, fix.north_m, fix.height_agl_m or 0
+    return matrix
+
+
 def odometry_message(fix: Fix, grid: LocalGrid, header: Header, child_frame: str) -> Odometry:
-    """The pose on the map's grid, whose north leaves true north away from the origin."""
-    grid_from_true = yawed_enu(-grid.convergence_deg(fix.east_m, fix.north_m))
+    pose = map_from_base(fix, grid)
     true_from_body = enu_from_flu(fix.roll_deg, fix.pitch_deg, fix.yaw_deg)
-    x, y, z, w = Rotation.from_matrix(grid_from_true @ true_from_body).as_quat().tolist()
+    grid_from_true = pose[:3, :3] @ true_from_body.T
     place_m2 = _position_covariance_m2(fix.covariance_enu_m2, fix.height_agl_m)
     blocks = (place_m2, fix.attitude_covariance_enu_rad2)
 
     message = Odometry(header=header, child_frame_id=child_frame)
-    message.pose.pose.position = Point(
-        x=float(fix.east_m), y=float(fix.north_m), z=float(fix.height_agl_m or 0)
-    )
-    message.pose.pose.orientation = Quaternion(x=x, y=y, z=z, w=w)
+    x, y, z = pose[:3, 3].tolist()
+    message.pose.pose = Pose(position=Point(x=x, y=y, z=z), orientation=quaternion(pose[:3, :3]))
     message.pose.covariance = six_by_six(*(grid_from_true @ b @ grid_from_true.T for b in blocks))
     velocity_m_s, covariance_m2_s2 = _body_velocity(fix, true_from_body.T)
     forward, left, up = velocity_m_s.tolist()

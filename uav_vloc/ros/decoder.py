@@ -42,13 +42,13 @@ class Decoder:
             except Exception:  # the frame is gone, and the next may do better
                 logging.getLogger(__name__).exception("a frame's telemetry could not be found")
                 continue
-            self._decoded.put(_decode(job) if job else None)
+            self._decoded.put(decode(job) if job else None)
             if job is None:
                 return
             self._decoded.join()
 
 
-def _decode(job: Job) -> Decoded:
+def decode(job: Job) -> Decoded:
     try:
         return Decoded(job, bgr_from(job.message))
     except InputError as error:

@@ -1,10 +1,10 @@
-"""The node's loop. It hands messages to their callbacks itself, and all else to rclpy's executor.
+"""The node's loop. It hands messages to their callbacks itself, and services to rclpy's executor.
 
 That executor spends some milliseconds on each message, with the GIL held. It also takes one from
 each topic in turn, so on a busy machine a fast IMU falls behind the camera by its whole queue.
 """
 
-from contextlib import ExitStack
+import traceback
 from typing import Any
 
 from rclpy.executors import Executor
@@ -16,28 +16,26 @@ from uav_vloc.ros.take_image import LAYOUTS, take_image
 
 
 def spin_once(executor: Executor, node: Node, timeout_s: float) -> None:
-    """The node needs a timer, since QoS events are seen only when the executor has a turn."""
-    subscriptions, timers, services = [*node.subscriptions], [*node.timers], [*node.services]
-    entities: list[Any] = [node.context, *subscriptions, *timers, *services]
-    with ExitStack() as in_use:
-        for entity in entities:
-            in_use.enter_context(entity.handle)
-        counts = (len(subscriptions), 0, len(timers), 0, len(services), 0)
-        waited = rclpy_implementation.WaitSet(*counts, node.context.handle)
-        waited.clear_entities()
-        for subscription in subscriptions:
-            waited.add_subscription(subscription.handle)
-        for timer in timers:
-            waited.add_timer(timer.handle)
-        for service in services:
-            waited.add_service(service.handle)
-        waited.wait(round(timeout_s * 1e9))
-        ready = waited.get_ready_entities("subscription")
-        for subscription in subscriptions:
-            if subscription.handle.pointer in ready:
+    """No other thread, and no callback, may destroy a subscription."""
+    subscriptions = [each for each in node.subscriptions if each.callback_group.can_execute(each)]
+    services = [*node.services]
+    counts = (len(subscriptions), 0, 0, 0, len(services), 0)
+    waited = rclpy_implementation.WaitSet(*counts, node.context.handle)
+    waited.clear_entities()
+    for subscription in subscriptions:
+        waited.add_subscription(subscription.handle)
+    for service in services:
+        waited.add_service(service.handle)
+    waited.wait(round(timeout_s * 1e9))
+    ready = waited.get_ready_entities("subscription")
+    for subscription in subscriptions:
+        if subscription.handle.pointer in ready:
+            try:
                 _empty(subscription)
-        others = waited.get_ready_entities("timer") or waited.get_ready_entities("service")
-    if others:
+            except Exception:  # one message must not end a flight
+                problem = f"{subscription.topic_name}: {traceback.format_exc()}"
+                node.get_logger().error(problem, throttle_duration_sec=5.0)
+    if waited.get_ready_entities("service"):
         executor.spin_once(0)
 
 

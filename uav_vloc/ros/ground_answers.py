@@ -3,7 +3,6 @@
 import numpy as np
 from geometry_msgs.msg import Point, Quaternion, Vector3
 from nav_msgs.msg import Odometry
-from scipy.linalg import block_diag
 from sensor_msgs.msg import NavSatFix
 from std_msgs.msg import Header
 
@@ -21,7 +20,8 @@ def point_fix_message(
 ) -> NavSatFix:
     if point is None:
         return no_fix_message(header)
-    covariance = block_diag(point.covariance_en_m2, _HEIGHT_VARIANCE_M2)
+    covariance = _HEIGHT_VARIANCE_M2 * np.eye(3)
+    covariance[:2, :2] = point.covariance_en_m2
     return place_message(point, point.height_amsl_m, covariance, datums, header, unknown_altitude_m)
 
 

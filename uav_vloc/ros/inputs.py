@@ -14,9 +14,9 @@ from uav_vloc.localize.types import JUMP_S
 from uav_vloc.recordings.messages.reception import Reception
 from uav_vloc.recordings.topics import TopicSettings
 from uav_vloc.ros.health import Report
-from uav_vloc.ros.listener import TELEMETRY_QOS, Listener, TelemetryListener
+from uav_vloc.ros.listener import TELEMETRY_QOS, Gate, Listener, TelemetryListener
 
-_TF_STATIC_QOS = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+TF_STATIC_QOS = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 
 
 class Inputs(Reception):
@@ -27,6 +27,7 @@ class Inputs(Reception):
         self._listeners: list[Listener | TelemetryListener] = []
         self._topics: dict[str, str] = {}  # by input, in full
         self._hears_tf = False
+        self.telemetry = Gate()  # the calibration too, but not tf
         if settings.mounting_source != "parameters":
             self.listen_to_tf()
 
@@ -38,15 +39,20 @@ class Inputs(Reception):
         node, settings = self._node, self._settings
         if not settings.camera_file:
             hear = self._hearing("camera_info")
-            listener = Listener(node, CameraInfo, "camera_info", hear, maybe_latched=True)
-            self._listeners.append(listener)
+            self._listeners.append(
+                Listener(
+                    node, CameraInfo, "camera_info", hear, maybe_latched=True, group=self.telemetry
+                )
+            )
             self._topics["camera_info"] = node.resolve_topic_name("camera_info")
         attitude_topic = "imu" if settings.attitude_source == "auto" else settings.attitude_source
         for name in ("attitude", "height", "velocity", "gnss"):
             if types := settings.types(name):
                 topic = attitude_topic if name == "attitude" else name
                 hear, complain = self._hearing(name), partial(self.inbox.add_complaint, name)
-                self._listeners.append(TelemetryListener(node, types, topic, hear, complain))
+                self._listeners.append(
+                    TelemetryListener(node, types, topic, hear, complain, self.telemetry)
+                )
                 self._topics[name] = node.resolve_topic_name(topic)
 
     def subscribe_to_images(self, also: Callable[[Any], None] = lambda _: None) -> None:
@@ -71,7 +77,7 @@ class Inputs(Reception):
             from tf2_msgs.msg import TFMessage
         except ImportError as error:
             raise InputError(f"reading tf needs the ROS package tf2_msgs: {error}") from error
-        for name, qos in (("tf", TELEMETRY_QOS), ("tf_static", _TF_STATIC_QOS)):
+        for name, qos in (("tf", TELEMETRY_QOS), ("tf_static", TF_STATIC_QOS)):
             self._node.create_subscription(TFMessage, f"/{name}", self._hearing(name), qos)
         self._hears_tf = True
 

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from importlib import import_module
 from typing import Any
 
+from rclpy.callback_groups import CallbackGroup, ReentrantCallbackGroup
 from rclpy.impl.implementation_singleton import rclpy_implementation
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
@@ -13,6 +14,15 @@ _DEPTH = 5  # room for the transport to mend a frame; the inbox keeps only the n
 # Never reliable: a large image from the same process, such as a bag player, can overwrite a sample
 # in shared memory, and all later ones would then wait up to 3 s for it to be sent again.
 TELEMETRY_QOS = QoSProfile(depth=100, reliability=ReliabilityPolicy.BEST_EFFORT)
+
+
+class Gate(ReentrantCallbackGroup):
+    """While it is shut, the newest messages of its subscriptions wait in their queues, unread."""
+
+    is_open = True
+
+    def can_execute(self, entity: object) -> bool:
+        return self.is_open
 
 
 class Listener:
@@ -29,9 +39,10 @@ class Listener:
         topic: str,
         callback: Callable[[Any], None],
         maybe_latched: bool = False,
+        group: CallbackGroup | None = None,
     ) -> None:
         self._node, self._kind, self._topic, self._callback = node, kind, topic, callback
-        self._maybe_latched = maybe_latched
+        self._maybe_latched, self._group = maybe_latched, group
         self._policies: tuple[bool, bool] | None = None
         self._subscription: Subscription | None = None
         self.follow_publishers()
@@ -58,7 +69,12 @@ class Listener:
         # rclpy would warn of a mismatch that the next call mends.
         quiet = SubscriptionEventCallbacks(use_default_callbacks=False)
         self._subscription = self._node.create_subscription(
-            self._kind, self._topic, self._callback, qos, event_callbacks=quiet
+            self._kind,
+            self._topic,
+            self._callback,
+            qos,
+            callback_group=self._group,
+            event_callbacks=quiet,
         )
 
 
@@ -72,9 +88,10 @@ class TelemetryListener:
         topic: str,
         callback: Callable[[Any], None],
         complain: Callable[[str], None],
+        group: CallbackGroup,
     ) -> None:
         self._node, self._types, self._topic = node, types, topic
-        self._callback, self._complain = callback, complain
+        self._callback, self._complain, self._group = callback, complain, group
         self._type = self._complaint = ""
         self._subscription: Subscription | None = None
         # A process may give a topic one type only, so a guess could shut out another input that
@@ -104,7 +121,11 @@ class TelemetryListener:
         message_class = getattr(import_module(module.replace("/", ".")), kind)
         try:
             self._subscription = self._node.create_subscription(
-                message_class, self._topic, self._callback, TELEMETRY_QOS
+                message_class,
+                self._topic,
+                self._callback,
+                TELEMETRY_QOS,
+                callback_group=self._group,
             )
             self._type = name
         except rclpy_implementation.RCLError:  # tried again at the next call

@@ -18,6 +18,7 @@ from uav_vloc.fuse.types import Answer, State
 from uav_vloc.localize.types import Frame, Refusal
 from uav_vloc.nets.runner import limit_threads
 from uav_vloc.report.picture import draw_match
+from uav_vloc.ros.answers import map_from_base
 from uav_vloc.ros.autopilot import open_autopilot
 from uav_vloc.ros.commands import Commands, Start
 from uav_vloc.ros.declare import read_settings
@@ -47,8 +48,8 @@ class LocalizerNode:
         if settings.publish_tf:
             self._inputs.listen_to_tf()  # without tf2_msgs, fail before a map is built
         limit_threads(settings)
+        # Never closed: that would wait for a search, which holds nothing that needs closing.
         self._navigator = Navigator.open(Path(settings.map).expanduser(), settings, background=True)
-        stack.callback(self._navigator.close)
         self._map = self._navigator.localizer.map
         self._link = open_autopilot(node, settings, self._inbox)
         if self._link:
@@ -116,8 +117,9 @@ class LocalizerNode:
     def _publish(self, decoded: Decoded, answer: Answer, reason: str, detail: str) -> None:
         job = decoded.job
         stamp = job.message.header.stamp
-        if (pose := self._outputs.publish(answer, reason, stamp)) and self._tf:
-            self._tf.offer(stamp, pose)
+        self._outputs.publish(answer, reason, stamp)
+        if answer.estimate and self._tf:
+            self._tf.offer(stamp, map_from_base(answer.estimate, self._map.grid))
         latency_s, age_s = time.monotonic() - job.received_s, self._inputs.now_s() - job.stamp_s
         self._health.record(Outcome(answer, latency_s, age_s, reason, detail, job.gnss_lat_lon_deg))
         if self._log:

@@ -15,6 +15,7 @@ from uav_vloc.maps.built import BuiltMap
 from uav_vloc.recordings.messages.sensors import stamp_s
 from uav_vloc.ros.ground_answers import point_fix_message
 from uav_vloc.ros.health import Report
+from uav_vloc.ros.outputs import publish_if_heard
 from uav_vloc.ros.parameters import NodeSettings
 from uav_vloc.ros.view import TOPIC, View, subject, to_text
 from uav_vloc.ros.views import Views
@@ -36,8 +37,7 @@ class Pixels:
 
     def add(self, frame: Frame, answer: Answer) -> None:
         view = View.of(frame, answer, self._settings)
-        if self._shared.get_subscription_count():
-            self._shared.publish(String(data=to_text(view, self._subject)))
+        publish_if_heard(self._shared, lambda: String(data=to_text(view, self._subject)))
         self._views.add(view)
 
     def reset(self) -> None:

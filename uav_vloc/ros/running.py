@@ -1,12 +1,11 @@
 """A node from its start to its end."""
 
+import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from functools import partial
 from typing import Protocol
 
 import rclpy
-from rclpy.clock import Clock, ClockType
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 from rclpy.signals import SignalHandlerOptions
@@ -19,7 +18,7 @@ _POLL_S = 0.2
 
 class Parts(Protocol):
     def poll(self) -> None:
-        """Called five times a second, from the thread that receives."""
+        """Called five times a second, from the thread that receives, even with /clock paused."""
 
 
 @contextmanager
@@ -39,9 +38,15 @@ def running_node(
         node = Node(name, automatically_declare_parameters_from_overrides=True)
         stack.callback(node.destroy_node)
         parts = build(node, stack)
-        # Steady time, so that diagnostics go on while /clock is paused or missing.
-        node.create_timer(_POLL_S, parts.poll, clock=Clock(clock_type=ClockType.STEADY_TIME))
         executor = SingleThreadedExecutor()
         stack.callback(executor.shutdown)
         executor.add_node(node)
-        yield partial(spin_once, executor, node, _POLL_S)
+
+        def turn() -> None:
+            due_s = time.monotonic() + _POLL_S
+            while (left_s := due_s - time.monotonic()) > 0:
+                spin_once(executor, node, left_s)
+            executor.spin_once(0)  # for its warnings of a quality of service that does not fit
+            parts.poll()
+
+        yield turn

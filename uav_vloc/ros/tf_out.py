@@ -9,22 +9,20 @@ from typing import Any
 
 import numpy as np
 from builtin_interfaces.msg import Time
-from geometry_msgs.msg import Pose, Quaternion, Transform, TransformStamped, Vector3
+from geometry_msgs.msg import Transform, TransformStamped, Vector3
 from numpy.typing import NDArray
 from rclpy.node import Node
-from rclpy.qos import DurabilityPolicy, QoSProfile
-from scipy.spatial.transform import Rotation
 from std_msgs.msg import Header
 
+from uav_vloc.ros.answers import quaternion
 from uav_vloc.ros.health import Report
-from uav_vloc.ros.inputs import Inputs
+from uav_vloc.ros.inputs import TF_STATIC_QOS, Inputs
 from uav_vloc.ros.listener import TELEMETRY_QOS
 from uav_vloc.ros.parameters import NodeSettings
 
 _QUIET_S = 2.0  # how long no other parent must have been heard, from the start on
 _WAIT_S = 0.5  # for the odometry that belongs to a pose
 _KEPT = 300  # poses waiting, and transforms that have yet to come back to us
-_LATCHED = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 
 
 class TfOut:
@@ -40,15 +38,18 @@ class TfOut:
             for frame in (settings.map_frame, settings.odom_frame, settings.base_frame)
         )
         self._lock = threading.Lock()
-        self._waiting: deque[tuple[Time, Pose, float]] = deque(maxlen=_KEPT)
+        self._waiting: deque[tuple[Time, NDArray, float]] = deque(maxlen=_KEPT)
         self._sent: deque[tuple] = deque(maxlen=_KEPT)
         self._rival, self._quiet_from_s = "", time.monotonic() + _QUIET_S
         self._joined = True
         self._publisher = node.create_publisher(TFMessage, "/tf", 100)
-        node.create_subscription(TFMessage, "/tf", partial(self._hear, _QUIET_S), TELEMETRY_QOS)
-        node.create_subscription(TFMessage, "/tf_static", partial(self._hear, math.inf), _LATCHED)
+        for topic, binding_s, qos in (
+            ("/tf", _QUIET_S, TELEMETRY_QOS),
+            ("/tf_static", math.inf, TF_STATIC_QOS),
+        ):
+            node.create_subscription(TFMessage, topic, partial(self._hear, binding_s), qos)
 
-    def offer(self, stamp: Time, map_from_base: Pose) -> None:
+    def offer(self, stamp: Time, map_from_base: NDArray) -> None:
         with self._lock:
             self._waiting.append((stamp, map_from_base, time.monotonic() + _WAIT_S))
         self.flush()
@@ -63,7 +64,7 @@ class TfOut:
             now_s = time.monotonic()
             newest_s = self._transforms.newest_s(self._odom, self._base)
             while self._waiting:
-                stamp, pose, until_s = self._waiting[0]
+                stamp, map_from_base, until_s = self._waiting[0]
                 stamp_s = stamp.sec + stamp.nanosec / 1e9
                 if newest_s < stamp_s and now_s < until_s:
                     return
@@ -71,7 +72,7 @@ class TfOut:
                 odom_from_base = self._transforms.lookup(self._odom, self._base, stamp_s)
                 self._joined = odom_from_base is not None and newest_s >= stamp_s
                 if odom_from_base is not None and self._joined and now_s >= self._quiet_from_s:
-                    self._publish(stamp, _matrix(pose) @ np.linalg.inv(odom_from_base))
+                    self._publish(stamp, map_from_base @ np.linalg.inv(odom_from_base))
 
     def status(self) -> Report:
         with self._lock:
@@ -89,8 +90,7 @@ class TfOut:
 
     def _publish(self, stamp: Time, map_from_odom: NDArray) -> None:
         x, y, z = map_from_odom[:3, 3].tolist()
-        xyzw = Rotation.from_matrix(map_from_odom[:3, :3]).as_quat().tolist()
-        rotation = Quaternion(**dict(zip("xyzw", xyzw, strict=True)))
+        rotation = quaternion(map_from_odom[:3, :3])
         stamped = TransformStamped(
             header=Header(stamp=stamp, frame_id=self._map),
             child_frame_id=self._odom,
@@ -114,11 +114,3 @@ def _mark(stamped: TransformStamped) -> tuple:
     """Tells ours from another node's, since Humble does not name a message's sender."""
     stamp, shift = stamped.header.stamp, stamped.transform.translation
     return stamp.sec, stamp.nanosec, shift.x, shift.y
-
-
-def _matrix(pose: Pose) -> NDArray:
-    at, q = pose.position, pose.orientation
-    matrix = np.eye(4)
-    matrix[:3, :3] = Rotation.from_quat((q.x, q.y, q.z, q.w)).as_matrix()
-    matrix[:3, 3] = at.x, at.y, at.z
-    return matrix

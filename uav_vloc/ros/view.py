@@ -16,6 +16,7 @@ from uav_vloc.localize.prior import make_prior
 from uav_vloc.localize.screen import LARGEST_SIDE_PX
 from uav_vloc.localize.types import Fix, Frame, Telemetry
 from uav_vloc.maps.built import BuiltMap
+from uav_vloc.ros.answers import is_confirmed
 from uav_vloc.settings import Settings
 
 TOPIC = "localizer/view"
@@ -42,7 +43,7 @@ class View:
         return cls(
             frame.time_s,
             Fix(*(getattr(answer.estimate, field.name) for field in fields(Fix))),
-            confirmed=answer.confirmed is answer.estimate,
+            confirmed=is_confirmed(answer),
             resets=answer.resets,
             size_px=(frame.bgr.shape[1], frame.bgr.shape[0]),
             camera=frame.camera,

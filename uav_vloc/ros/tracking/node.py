@@ -71,13 +71,13 @@ class TrackerNode:
 
     def poll(self) -> None:
         self._inputs.poll()
-        if self._poses:
-            self._poses.poll()
         held_s, held_bytes = self._follower.history()
         parts = (self._marks, self._poses, self._px4, self._camera, self._log)
         reports = [part.status() for part in parts if part]
         reports.append(({"held_s": f"{held_s:.1f}", "held_mb": f"{held_bytes / 1e6:.1f}"}, []))
         self._reporter.offer(self._health.status(self._inputs.inbox.sources()["image"], reports))
+        if self._poses:  # last, or telemetry that it has only just asked for would be called silent
+            self._poses.poll()
 
     def _on_image(self, message: Any) -> None:
         self._follower.add(message, stamp_s(message) or 0.0)

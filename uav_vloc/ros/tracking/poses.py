@@ -12,8 +12,8 @@ from std_msgs.msg import String
 from uav_vloc.errors import InputError
 from uav_vloc.fuse.navigator import Navigator
 from uav_vloc.recordings.live.inbox import Job
+from uav_vloc.ros.decoder import decode
 from uav_vloc.ros.health import Health, Outcome, Report
-from uav_vloc.ros.images import bgr_from
 from uav_vloc.ros.inputs import Inputs
 from uav_vloc.ros.listener import TELEMETRY_QOS
 from uav_vloc.ros.tracking.parameters import TrackerSettings
@@ -30,19 +30,23 @@ class Poses:
     ) -> None:
         self._node, self._settings, self._inputs = node, settings, inputs
         self._navigator = Navigator.open(Path(settings.map).expanduser(), settings, background=True)
-        stack.callback(self._navigator.close)
         self.map = self._navigator.localizer.map
         self.views = Views(settings.silent_after_s)
-        self.following = False
+        self._alone = threading.Event()  # no other node gives the poses
+        self._alone.set()
+        self._closed = False
         self._subject = subject(inputs.image_topic(), self.map)
         self._unanswered_s = math.inf  # when the first frame came that has had no view since
         self._unfit = ""  # why the localiser's views are of no use
         self._health = Health("", "", settings.silent_after_s, settings.gnss_sigma_m)
         node.create_subscription(String, TOPIC, self._hear, TELEMETRY_QOS)
-        worker = threading.Thread(target=self._work, name="pose", daemon=True)
-        worker.start()
-        stack.callback(worker.join)
-        stack.callback(inputs.inbox.close)
+        self._worker = threading.Thread(target=self._work, name="pose", daemon=True)
+        self._worker.start()
+        stack.callback(self._close)
+
+    @property
+    def following(self) -> bool:
+        return not self._alone.is_set()
 
     def note_frame(self) -> None:
         self._unanswered_s = min(self._unanswered_s, time.monotonic())
@@ -52,7 +56,7 @@ class Poses:
             self._unfit = ""
         patience_s = self._settings.silent_after_s + _UNANSWERED_S
         answering = time.monotonic() < self._unanswered_s + patience_s
-        self.following = present and answering and not self._unfit
+        self._follow(present and answering and not self._unfit)
         self.views.poll()
 
     def status(self) -> Report:
@@ -70,10 +74,23 @@ class Poses:
             if about != self._subject:
                 raise InputError(f"localizer_node has {about}, and this node {self._subject}")
         except InputError as error:
-            self._unfit, self.following = str(error), False
+            self._unfit = str(error)
+            self._follow(False)
             return
-        self._unfit, self._unanswered_s, self.following = "", math.inf, True
+        self._unfit, self._unanswered_s = "", math.inf
+        self._follow(True)
         self.views.add(view)
+
+    def _follow(self, following: bool) -> None:
+        """A view holds all that telemetry would say, so none is read meanwhile."""
+        self._inputs.telemetry.is_open = not following
+        (self._alone.clear if following else self._alone.set)()
+
+    def _close(self) -> None:
+        self._closed = True
+        self._inputs.inbox.close()
+        self._alone.set()
+        self._worker.join()
 
     def _work(self) -> None:
         afresh = False
@@ -83,6 +100,7 @@ class Poses:
                     return
                 if self.following:
                     afresh = True
+                    self._alone.wait()
                     continue
                 if afresh or job.after_jump:
                     self._navigator.reset()
@@ -93,13 +111,9 @@ class Poses:
                 self._node.get_logger().error(message, throttle_duration_sec=5.0)
 
     def _locate(self, job: Job) -> None:
-        bgr, detail = None, ""
-        try:
-            bgr = bgr_from(job.message)
-        except InputError as error:
-            detail = str(error)
-        frame = self._inputs.frame(job, bgr)
-        answer = self._navigator.step(frame, self._inputs.inbox.waiting)
+        decoded = decode(job)
+        frame, detail = self._inputs.frame(job, decoded.bgr), decoded.problem
+        answer = self._navigator.step(frame, lambda: self._closed or self._inputs.inbox.waiting())
         reason = answer.reason.value if answer.reason else ""
         self._health.record(Outcome(answer, 0.0, 0.0, reason, detail, job.gnss_lat_lon_deg))
         if not self.following:
