@@ -178,6 +178,8 @@ def test_one_lost_frame_with_no_time_opens(browser, tmp_path):
     with web.opened(browser, tmp_path / "report.html") as page:
         assert page.inner_text("#state") == "lost: off_map"
         assert "unknown" in page.inner_text("#figures")
+        # Starting plotly.js's other kinds of plot would take a third of the time to open.
+        assert page.evaluate("Object.keys(Plotly.PlotSchema.get().traces)") == ["scatter"]
 
 
 def test_a_folder_of_logs_needs_no_other_argument(flown, navigator, tmp_path, capsys):

@@ -1,6 +1,7 @@
 """The report as one HTML file. The scripts in page/ draw it from the data that is put in here."""
 
 import json
+import re
 from base64 import b64encode
 from collections.abc import Iterable, Sequence
 from datetime import datetime, timezone
@@ -25,6 +26,8 @@ from uav_vloc.report.score import ELLIPSE_95, FALSE_FIX_M
 from uav_vloc.report.series import STATES, Series
 
 _SCRIPTS = ("data.js", "map.js", "charts.js", "main.js")
+# The last statement of plotly.js: Plotly.register([bar(), box(), ...]); module.exports = Plotly
+_REGISTER = re.compile(r"\.register\(\[(?:[\w$]+\(\),?){20,}\]\)")
 _BACKDROP_PX = 3072
 _LEAST_VIEW_M = 60.0
 _TYPES = {"lat_deg": "f8", "lon_deg": "f8", "state": "u1", "reason": "u1"}  # or else f4
@@ -80,11 +83,16 @@ def write_page(
         data=json.dumps(data, allow_nan=False).replace("<", "\\u003c"),  # it can end no element
         columns="\n".join(columns),
         pictures="\n".join(pictures),
-        plotly=get_plotlyjs(),
+        plotly=_plotly_core(),
         script="\n".join((page / name).read_text("utf-8") for name in _SCRIPTS),
     )
     with replacing(out) as draft:
         draft.write_text(text, "utf-8")
+
+
+def _plotly_core() -> str:
+    """Its core draws lines and dots. Starting its other kinds of plot takes most of its time."""
+    return _REGISTER.sub(".register([])", get_plotlyjs())
 
 
 def _blob(name: str, content: bytes) -> str:

@@ -39,9 +39,7 @@ class Moment:
     row: int
     frame_jpeg: bytes
     map_jpeg: bytes | None = None
-    outline_m: NDArray | None = (
-        None  # (N, 2) of the view, on the grid; without, the map is north up
-    )
+    outline_m: NDArray | None = None  # (N, 2) of the view, on the grid; else the map is north up
 
 
 def from_log(series: Series, log: LogReader, built: BuiltMap | None) -> Iterator[Moment]:

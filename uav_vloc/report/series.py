@@ -81,10 +81,8 @@ def collect(
     given = [
         (names.index(name), values.append) for name, values in columns.items() if name in names
     ]
-    status_at, reason_at = (
-        names.index("status"),
-        names.index("reason") if "reason" in names else None,
-    )
+    status_at = names.index("status")
+    reason_at = names.index("reason") if "reason" in names else None
     states, reason_numbers, reasons = array("B"), array("B"), {"": 0}
     try:
         for cells in _checked(rows, len(names)):

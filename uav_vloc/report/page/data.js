@@ -26,7 +26,7 @@ for (const series of report.series) {
   const { ee, en, nn } = series;
   if (ee && en && nn) {
     series.sigma_m = ee.map((_, i) =>
-      Math.sqrt((ee[i] + nn[i]) / 2 + Math.hypot((ee[i] - nn[i]) / 2, en[i])),
+      Math.sqrt((ee[i] + nn[i]) / 2 + Math.sqrt((ee[i] - nn[i]) ** 2 / 4 + en[i] ** 2)),
     );
   }
   series.length = series.state.length;

@@ -22,6 +22,7 @@ function path(east, north, view, wanted = () => true, stepPx = 2) {
   const [x, y] = [[], []];
   const [acrossM, upM] = reachM(view);
   const drawn = (i) => east[i] === east[i] && wanted(i);
+  const apartM = (i, j) => Math.abs(east[i] - east[j]) + Math.abs(north[i] - north[j]);
   let [last, end] = [-1, -1]; // the last row that was kept, and that was seen
   for (let i = 0; i < east.length; i++) {
     if (!drawn(i)) continue;
@@ -30,12 +31,11 @@ function path(east, north, view, wanted = () => true, stepPx = 2) {
       Math.abs(north[i] - view.north) - upM,
     );
     const stepM = Math.max(stepPx * view.pixelM, outsideM / 4);
-    const near = (j) => Math.abs(east[i] - east[j]) + Math.abs(north[i] - north[j]) < stepM;
-    if (end >= 0 && end < i - 1 && !near(end)) {
+    if (end >= 0 && end < i - 1 && apartM(i, end) >= stepM) {
       x.push(east[end], null);
       y.push(north[end], null);
     }
-    if (last < 0 || !near(last) || x.at(-1) === null || i === east.length - 1) {
+    if (last < 0 || apartM(i, last) >= stepM || x.at(-1) === null || i === east.length - 1) {
       x.push(east[i]);
       y.push(north[i]);
       last = i;
@@ -46,20 +46,18 @@ function path(east, north, view, wanted = () => true, stepPx = 2) {
 }
 
 /** Rows in view that `wanted` accepts, one to a cell of the screen. */
-function spaced(series, view, cellPx, wanted = () => true) {
+function spaced({ east, north }, view, cellPx, wanted = () => true) {
   const [rows, taken] = [[], new Set()];
   const [acrossM, upM] = reachM(view);
   const cellM = cellPx * view.pixelM;
   let last = -1;
-  for (let i = 0; i < series.length; i++) {
-    const [x, y] = [series.east[i] - view.east, series.north[i] - view.north];
+  for (let i = 0; i < east.length; i++) {
+    const x = east[i] - view.east;
+    const y = north[i] - view.north;
     if (!(Math.abs(x) < acrossM && Math.abs(y) < upM && wanted(i))) continue;
     const cell = Math.floor(x / cellM) * 4096 + Math.floor(y / cellM);
-    const apartM = Math.hypot(
-      series.east[i] - series.east[last],
-      series.north[i] - series.north[last],
-    );
-    if (taken.has(cell) || apartM < cellM) continue;
+    if (taken.has(cell)) continue;
+    if (last >= 0 && Math.hypot(east[i] - east[last], north[i] - north[last]) < cellM) continue;
     taken.add(cell);
     rows.push((last = i));
   }
@@ -114,35 +112,13 @@ function flightTraces(view) {
       const coasting = (i) => state[i] === COAST || state[i + 1] === COAST;
       traces.push(stroke("coast", path(east, north, view, coasting), colour("coast"), 3));
     }
+    const fixed = rows.filter((i) => state[i] !== COAST);
+    const coasted = rows.filter((i) => state[i] === COAST);
+    const ends = rows.filter((i) => !(state[i + 1] < LOST));
     traces.push(
-      stroke(
-        "",
-        ellipses(
-          series,
-          rows.filter((i) => state[i] !== COAST),
-        ),
-        color,
-        1.2,
-      ),
-    );
-    traces.push(
-      stroke(
-        "",
-        ellipses(
-          series,
-          rows.filter((i) => state[i] === COAST),
-        ),
-        colour("coast"),
-        1.2,
-      ),
-    );
-    traces.push(
-      dots(
-        "",
-        series,
-        rows.filter((i) => !(state[i + 1] < LOST)),
-        { color, size: 5 },
-      ),
+      stroke("", ellipses(series, fixed), color, 1.2),
+      stroke("", ellipses(series, coasted), colour("coast"), 1.2),
+      dots("", series, ends, { color, size: 5 }),
     );
     const isFalse = (i) => state[i] === GOOD && series.error_m[i] > report.falseFixM;
     if (series.error_m?.some((_, i) => isFalse(i))) {
