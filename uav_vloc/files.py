@@ -1,14 +1,13 @@
-"""Where things are cached, and how files are read, and written whole or not at all."""
+"""Where things are cached, and how files are read, and written whole or not at all.
+
+Even `uav-vloc --help` imports this, so libraries are imported where they are used.
+"""
 
 import os
-import secrets
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
-
-import platformdirs
-import yaml
 
 from uav_vloc.errors import InputError
 
@@ -22,6 +21,8 @@ def optional_path(given: AnyPath | None) -> Path | None:
 
 def cache_dir(kind: str) -> Path:
     """The user's cache folder for one kind of thing, created on demand."""
+    import platformdirs
+
     root = os.environ.get("UAV_VLOC_CACHE") or platformdirs.user_cache_dir("uav_vloc")
     folder = Path(root) / kind
     folder.mkdir(parents=True, exist_ok=True)
@@ -33,7 +34,7 @@ def draft_for(path: Path) -> Path:
     if path.exists() and not path.is_file():
         raise InputError(f"{path}: is not a plain file; name a file to write")
     target = path.resolve()
-    draft = target.with_name(f".{target.stem}.{secrets.token_hex(4)}{path.suffix}")
+    draft = target.with_name(f".{target.stem}.{os.urandom(4).hex()}{path.suffix}")
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
         draft.touch()
@@ -69,6 +70,8 @@ def replacing(path: Path) -> Iterator[Path]:
 
 def read_yaml_mapping(path: Path) -> dict[str, Any]:
     """The names and values at the top of a YAML file."""
+    import yaml
+
     try:
         with path.open("rb") as file:
             content = yaml.safe_load(file)
