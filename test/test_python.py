@@ -44,7 +44,7 @@ def test_the_examples_run(flight, tmp_path, monkeypatch, capsys):
 @pytest.mark.parametrize(
     ("command", "function"),
     [
-        *((name, name) for name in ("calibrate", "check", "demo", "locate", "prepare")),
+        *((name, name) for name in ("calibrate", "check", "demo", "locate", "match", "prepare")),
         ("info", "describe"),
         ("map fetch", "fetch_map"),
         ("report", "write_report"),

@@ -16,6 +16,7 @@ _HOMES = {
     "describe": "api.inputs",
     "read_frames": "api.inputs",
     "locate": "api.locating",
+    "match": "api.matching",
     "prepare": "api.preparing",
     "write_report": "api.reporting",
     "write_world": "api.simulating",

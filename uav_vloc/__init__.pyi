@@ -9,6 +9,7 @@ from uav_vloc.api.following import follow as follow
 from uav_vloc.api.inputs import describe as describe
 from uav_vloc.api.inputs import read_frames as read_frames
 from uav_vloc.api.locating import locate as locate
+from uav_vloc.api.matching import match as match
 from uav_vloc.api.preparing import prepare as prepare
 from uav_vloc.api.reporting import write_report as write_report
 from uav_vloc.api.simulating import write_world as write_world
