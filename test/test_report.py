@@ -20,14 +20,16 @@ from uav_vloc.cli.main import main
 from uav_vloc.errors import InputError
 from uav_vloc.fuse.navigator import Navigator
 from uav_vloc.fuse.types import State
+from uav_vloc.localize.types import Refusal
 from uav_vloc.recordings.open import open_recording
 from uav_vloc.recordings.results.flight_log import FlightLog
 from uav_vloc.recordings.results.track import COLUMNS, writing_track
 from uav_vloc.report import moments
 from uav_vloc.report.figures import elapsed_s, headlines
 from uav_vloc.report.logs import LogReader
-from uav_vloc.report.score import within_ellipse
+from uav_vloc.report.score import Row, within_ellipse
 from uav_vloc.report.series import read_csv
+from uav_vloc.report.tally import Tally
 from uav_vloc.settings import Settings
 from uav_vloc.track.boxes import Box
 from uav_vloc.track.geolocate import GroundPoint
@@ -276,3 +278,11 @@ def test_bad_input_is_one_line(content, arguments, message, flight, tmp_path, ca
     (line,) = capsys.readouterr().err.splitlines()
     assert message in line
     assert out.read_text() == "earlier"
+
+
+def test_a_long_runs_picture_is_drawn_from_an_even_sample():
+    tally = Tally()
+    for index in range(20_000):
+        tally.add(Row(index, Refusal.OFF_MAP, 1.0, None))
+    assert [row.time_s for row in tally.sample] == list(range(0, 20_000, 8))
+    assert tally.score().frames == 20_000

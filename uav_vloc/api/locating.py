@@ -61,7 +61,7 @@ def locate(
         ):
             raise InputError(f"{picture}: would be read as a frame next time; name another folder")
     limit_threads(settings)
-    tally, drawn = Tally(), []
+    tally = Tally()
     with writing_track(*outs, joined=joined) as write:
         navigator = Navigator.open(map_path, settings)
         localizer = navigator.localizer
@@ -74,11 +74,9 @@ def locate(
             row = timed(navigator.step, frame, truth)
             write(index, row.time_s, row.answer, row.latency_ms, row.coasting)
             tally.add(row)
-            if picture:
-                drawn.append(row)
     score = tally.score()
     say(f"{', '.join(map(str, outs))}: {score.summary()}")
     if picture:
-        write_picture(picture, draw_track(localizer.map, drawn))
+        write_picture(picture, draw_track(localizer.map, tally.sample, score))
         say(f"{picture}: the track on the map")
     return score

@@ -11,7 +11,7 @@ from uav_vloc.files import replacing
 from uav_vloc.localize.types import Fix, Refusal
 from uav_vloc.maps.built import BuiltMap
 from uav_vloc.report.ground import extent_m, north_up, square_about
-from uav_vloc.report.score import ELLIPSE_95, Row
+from uav_vloc.report.score import ELLIPSE_95, Row, Score
 
 _TRACK_PX, _MATCH_PX = 1200, 480
 _FIX_BGR, _TRUTH_BGR, _REFUSAL_BGR = (0, 230, 255), (255, 255, 255), (80, 80, 255)
@@ -41,8 +41,8 @@ class _Canvas:
         self.line(np.add(ring_m, (fix.east_m, fix.north_m)), _FIX_BGR, closed=True)
 
 
-def draw_track(built: BuiltMap, rows: Sequence[Row]) -> NDArray:
-    """Each fix's 95% ellipse, over the true path if it is known."""
+def draw_track(built: BuiltMap, rows: Sequence[Row], score: Score) -> NDArray:
+    """The 95% ellipses of some of a run's rows, over the true path if it is known."""
     fixes = [row.answer for row in rows if isinstance(row.answer, Fix)]
     canvas = _Canvas(built, np.array([(fix.east_m, fix.north_m) for fix in fixes]), _TRACK_PX)
     truths = [row.truth_lat_lon_deg for row in rows if row.truth_lat_lon_deg]
@@ -52,7 +52,7 @@ def draw_track(built: BuiltMap, rows: Sequence[Row]) -> NDArray:
         _caption(canvas.bgr, "true path", _TRUTH_BGR, 1)
     for fix in fixes:
         canvas.ellipse(fix)
-    _caption(canvas.bgr, f"{len(fixes)} of {len(rows)} frames fixed (95% ellipses)", _FIX_BGR)
+    _caption(canvas.bgr, f"{score.fixes} of {score.frames} frames fixed (95% ellipses)", _FIX_BGR)
     return canvas.bgr
 
 
