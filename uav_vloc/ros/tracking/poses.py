@@ -83,7 +83,8 @@ class Poses:
 
     def _follow(self, following: bool) -> None:
         """A view holds all that telemetry would say, so none is read meanwhile."""
-        self._inputs.telemetry.is_open = not following
+        calibrated = self._inputs.inbox.camera() is not None  # that may be sent only once
+        self._inputs.telemetry.is_open = not (following and calibrated)
         (self._alone.clear if following else self._alone.set)()
 
     def _close(self) -> None:
