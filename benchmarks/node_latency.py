@@ -12,6 +12,7 @@ import tempfile
 import time
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import click
 import cv2
@@ -89,6 +90,14 @@ def cpu_s(pid: int) -> float:
     return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
 
 
+def play(peer: Any, messages: list[tuple]) -> float:
+    """Returns when time 0 was, on the monotonic clock."""
+    zero_s = peer.play(messages)
+    if (behind_s := time.monotonic() - zero_s - messages[-1][0]) > 0.1:
+        click.echo(f"the publisher itself ended {behind_s:.1f} s behind", err=True)
+    return zero_s
+
+
 def measure(folder: Path, seconds: float, case: str, parameters: tuple[str, ...]) -> str:
     form, transport = case.split("-")
     topic, kind = ("image", Image) if form == "raw" else ("image/compressed", CompressedImage)
@@ -102,10 +111,7 @@ def measure(folder: Path, seconds: float, case: str, parameters: tuple[str, ...]
             peer.advertise(name, kinds[name], {"depth": 5})
         peer.wait_for_subscribers()
         used_s = -cpu_s(peer.pid())
-        messages = schedule(folder, seconds, topic, form)
-        zero_s = peer.play(messages)
-        if (behind_s := time.monotonic() - zero_s - messages[-1][0]) > 0.1:
-            click.echo(f"{case}: the publisher itself ended {behind_s:.1f} s behind", err=True)
+        zero_s = play(peer, schedule(folder, seconds, topic, form))
         used_s += cpu_s(peer.pid())
         time.sleep(1)
         heard = zip(peer.heard("odometry"), peer.heard_s("odometry"), strict=False)

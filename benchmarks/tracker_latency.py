@@ -3,20 +3,22 @@
     python benchmarks/tracker_latency.py [--seconds 15] [--only raw-both]
 
 A flight after a vehicle is rendered first, and played as in node_latency.py. Two seconds in, the
-vehicle is marked on a frame that is a second old.
+vehicle is marked on a frame that is a second old. Each process's CPU time, by thread, goes to
+the standard error.
 """
 
 import os
 import sys
 import tempfile
 import time
+from collections import Counter
 from pathlib import Path
 
 import click
 import numpy as np
 from geometry_msgs.msg import PolygonStamped
 from nav_msgs.msg import Odometry
-from node_latency import CAMERA_HZ, START_S, WARM_UP_S, cpu_s, resized, stamps_s
+from node_latency import CAMERA_HZ, START_S, WARM_UP_S, play, resized, stamps_s
 from rclpy.serialization import deserialize_message, serialize_message
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image, Imu, Range
 
@@ -67,6 +69,15 @@ def render(folder: Path, seconds: float) -> tuple[list[tuple], dict[str, np.ndar
     return sorted(rows, key=lambda row: row[0]), truth_m
 
 
+def threads_cpu_s(pid: int) -> Counter[str]:
+    """By name, of which Python gives Linux its own from 3.14."""
+    used_s: Counter[str] = Counter()
+    for task in Path(f"/proc/{pid}/task").iterdir():
+        name = "main" if task.name == str(pid) else (task / "comm").read_text().strip()
+        used_s[name.partition(".")[0]] += int((task / "schedstat").read_text().split()[0]) / 1e9
+    return used_s
+
+
 def measure(folder: Path, seconds: float, case: str, rows: list[tuple], truth_m: dict) -> None:
     form, nodes = case.split("-")
     topic, kind = IMAGES[form]
@@ -85,9 +96,10 @@ def measure(folder: Path, seconds: float, case: str, rows: list[tuple], truth_m:
         peer.wait_for_subscribers()
         wait_for(peer, lambda: peer.subscriber_count(topic) == len(pids), "every node")
         time.sleep(1)
-        used_s = {node: -cpu_s(pid) for node, pid in pids.items()}
-        zero_s = peer.play([row for row in rows if row[1] in kinds])
-        used_s = {node: used_s[node] + cpu_s(pid) for node, pid in pids.items()}
+        before_s = {node: threads_cpu_s(pid) for node, pid in pids.items()}
+        zero_s = play(peer, [row for row in rows if row[1] in kinds])
+        used_s = {node: threads_cpu_s(pid) - before_s[node] for node, pid in pids.items()}
+        used_s["publisher"] = Counter(all=peer.play_cpu_s())
         time.sleep(1)
         if "mark taken" not in peer.printed():
             raise click.ClickException(f"the mark was not taken:\n{peer.printed()}")
@@ -116,10 +128,13 @@ def measure(folder: Path, seconds: float, case: str, rows: list[tuple], truth_m:
             f"{len(late_ms) / seconds:.1f}",
             "{:.0f} / {:.0f}".format(*np.percentile(late_ms or [np.nan], (50, 95))),
             f"{np.sum(np.less_equal(late_ms, LIMIT_MS)) / (seconds * CAMERA_HZ):.0%}",
-            f"{1000 * used_s[name.partition('/')[0]] / len(truth_m):.0f}",
             f"{np.median(errors_m):.1f}" if errors_m else "",
         ]
         print(f"| {' | '.join(cells)} |", flush=True)
+    for process, threads_s in used_s.items():
+        each_ms = {name: 1000 * s / len(truth_m) for name, s in threads_s.most_common()}
+        parts = ", ".join(f"{name} {ms:.1f}" for name, ms in each_ms.items() if ms >= 0.05)
+        click.echo(f"{case}, {process}: {sum(each_ms.values()):.1f} ms a frame ({parts})", err=True)
 
 
 @click.command(help=__doc__)
@@ -131,8 +146,8 @@ def main(seconds: int, only: tuple[str, ...]) -> None:
         print(f"{len(os.sched_getaffinity(0))} cores, load {os.getloadavg()[0]:.1f}")
         print(
             "| Case | Topic | Answers a second | Stamp to answer, ms "
-            f"| Frames answered in {LIMIT_MS} ms | Its node's CPU a frame, ms | Median error, m |"
-            "\n|---|---|---|---|---|---|---|"
+            f"| Frames answered in {LIMIT_MS} ms | Median error, m |"
+            "\n|---|---|---|---|---|---|"
         )
         for case in only:
             measure(Path(temporary), seconds, case, *flight)

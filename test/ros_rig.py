@@ -115,11 +115,16 @@ class Peer:
         Returns when time 0 was, on the monotonic clock.
         """
         loaded = [(*head, m.read_bytes() if isinstance(m, Path) else m) for *head, m in schedule]
-        zero_s = time.monotonic() - loaded[0][0]
+        zero_s, before_s = time.monotonic() - loaded[0][0], time.process_time()
         for time_s, topic, message in loaded:
             time.sleep(max(0, zero_s + time_s - time.monotonic()))
             self._publishers[topic].publish(message)
+        self._play_cpu_s = time.process_time() - before_s
         return zero_s
+
+    def play_cpu_s(self):
+        """What the last `play` cost this process, with hearing the answers."""
+        return self._play_cpu_s
 
     def trigger(self, service):
         if service not in self._clients:
