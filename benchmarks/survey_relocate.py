@@ -1,6 +1,6 @@
 """Surveys part of a folder of photos, and locates the rest on that map with no prior.
 
-    python benchmarks/survey_relocate.py PHOTOS OUT [--every 3]
+    python benchmarks/survey_relocate.py PHOTOS OUT [--every 3] [--first 1]
 
 A photo counts as covered if the map holds the ground under its recorded position.
 """
@@ -37,15 +37,16 @@ def main() -> None:
     parser.add_argument("photos", type=Path)
     parser.add_argument("out", type=Path)
     parser.add_argument("--every", type=int, default=3, help="hold out one photo in this many")
+    parser.add_argument("--first", type=int, default=1, help="starting with this one, from 0")
     given = parser.parse_args()
     photos, out = list_photos(given.photos), given.out
-    held = photos[1 :: given.every]
+    held = photos[given.first :: given.every]
     ortho, built, track = out / "ortho.tif", out / "site.map", out / "track.csv"
     call("survey", linked([p for p in photos if p not in held], out / "surveyed"), "--out", out)
     call("map", "build", ortho, "--dem", out / "heights.tif", "--out", built)
     call("locate", linked(held, out / "held"), "--map", built, "--out", track, "--independent")
 
-    covered, distances_m = 0, []
+    covered, fixed, distances_m = 0, 0, []
     with rasterio.open(ortho) as raster, track.open() as rows:
         for photo, row in zip(held, csv.DictReader(rows), strict=True):
             recorded = read_photo_tags(photo).lat_lon_deg
@@ -56,9 +57,10 @@ def main() -> None:
             if row["status"] == "fix":
                 found = float(row["lat_deg"]), float(row["lon_deg"])
                 distances_m.append(np.hypot(*offset_east_north_m(recorded, found)))
+                fixed += on_map
                 outcome = f"{distances_m[-1]:.1f} m"
             print(photo.name, "covered" if on_map else "off the map", outcome)
-    print(f"{len(held)} held out, {covered} covered, {len(distances_m)} fixed")
+    print(f"{len(held)} held out, {covered} covered, {fixed} of those fixed")
     if distances_m:
         print(f"from GNSS: median {np.median(distances_m):.1f} m, most {max(distances_m):.1f} m")
 

@@ -17,7 +17,7 @@ from survey_support import GROUND_AMSL_M, fly, level_ground, ortho_shift_m, phot
 from uav_vloc.cli.main import cli
 from uav_vloc.errors import InputError
 from uav_vloc.maps.mapfile import read_map
-from uav_vloc.survey import extra, features, matches, reconstruct
+from uav_vloc.survey import extra, features, matches, reconstruct, structure
 from uav_vloc.survey.photos import Reason
 
 QUICK = ("--keypoints", 400, "--threads", 1)
@@ -113,6 +113,24 @@ def test_a_photo_that_overlaps_only_one_other_is_placed(ground, tmp_path):
     report = survey(photos, tmp_path / "out", "--keypoints", 600)
     assert (report["registered"], report["rim"]) == (5, 1)
     assert ortho_shift_m(ground, tmp_path / "out" / "ortho.tif", 0, 90)[0] < 1.5
+
+
+def test_strips_that_colmap_leaves_apart_are_joined(ground, tmp_path, monkeypatch):
+    """The receiver drifts between the strips, so that each alone is placed 3 m from the other."""
+    photos = fly(ground, tmp_path / "photos", [-20], error_m=(0, 1, 1))
+    for path in fly(ground, tmp_path / "more", [20], error_m=(0, -1, -1)).iterdir():
+        path.rename(photos / f"east{path.name}")
+
+    def apart(found, links, *rest):
+        within = {(a, b): link for (a, b), link in links.items() if a // 4 == b // 4}
+        models = reconstruct.reconstruct(found, within, *rest)
+        assert len(models) == 2
+        return models
+
+    monkeypatch.setattr(structure, "reconstruct", apart)
+    report = survey(photos, tmp_path / "out")
+    assert (report["registered"], report["parts"]) == (8, 1)
+    assert ortho_shift_m(ground, tmp_path / "out" / "ortho.tif", 0, 0)[1] > 0.9
 
 
 def test_photos_that_do_not_overlap_leave_earlier_results(ground, tmp_path):

@@ -27,7 +27,7 @@ _FINEST_DEFAULT_M = 0.1  # half of what `map build` keeps by default
 _CELLS_PER_HEIGHT = 50
 _TILE_PX = 768
 _NO_HEIGHT = -9999.0
-_GDAL_CACHE_MB = 256
+_GDAL_CACHE_BYTES = 128 * 2**20
 
 
 @dataclass(frozen=True)
@@ -59,7 +59,7 @@ def write_rasters(
             f"at {pixel_m:g} m a pixel the orthophoto is over the limit of {MAX_MAP_PX:,} pixels; "
             "give a coarser --resolution"
         )
-    with rasterio.Env(GDAL_CACHEMAX=_GDAL_CACHE_MB):
+    with rasterio.Env(GDAL_CACHEMAX=_GDAL_CACHE_BYTES):
         seen = _write_ortho(ortho, Mosaic(views, surface, cell_px, pixel_m / photo_pixel_m), site)
     if not seen.any():
         raise InputError("the photos do not look down on the ground")

@@ -9,6 +9,7 @@ from pathlib import Path
 import pycolmap
 from tqdm import tqdm
 
+from uav_vloc.geometry.camera import Camera
 from uav_vloc.survey.features import Features
 from uav_vloc.survey.matches import MIN_INLIERS, Link
 from uav_vloc.survey.options import Options
@@ -106,7 +107,7 @@ def _write_database(path: Path, features: Sequence[Features], links: Mapping[Pai
         for index, each in enumerate(features):
             photo, lens = each.photo, each.photo.lens
             if lens not in rigs:
-                camera_id = database.write_camera(_camera(photo))
+                camera_id = database.write_camera(colmap_camera(photo.size_px, photo.tags.camera))
                 sensor = pycolmap.sensor_t(pycolmap.SensorType.CAMERA, camera_id)
                 rig = pycolmap.Rig()
                 rig.add_ref_sensor(sensor)
@@ -126,9 +127,9 @@ def _write_database(path: Path, features: Sequence[Features], links: Mapping[Pai
             database.write_two_view_geometry(a + 1, b + 1, geometry)
 
 
-def _camera(photo: Photo) -> pycolmap.Camera:
+def colmap_camera(size_px: tuple[int, int], lens: Camera | None) -> pycolmap.Camera:
     """One focal length: with two, parallel strips leave the map free to stretch."""
-    (width, height), lens = photo.size_px, photo.tags.camera
+    width, height = size_px
     params = [_GUESSED_FOCAL_PER_SIDE * max(width, height), width / 2, height / 2, 0.0, 0.0]
     if lens:
         params = [lens.fx_px, lens.cx_px + 0.5, lens.cy_px + 0.5, *(*lens.distortion, 0, 0)[:2]]

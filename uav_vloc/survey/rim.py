@@ -9,7 +9,6 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import least_squares
-from scipy.spatial import KDTree
 from scipy.spatial.transform import Rotation
 
 from uav_vloc.geometry.camera import Camera
@@ -17,10 +16,10 @@ from uav_vloc.geometry.pose import Pose
 from uav_vloc.survey.features import Features
 from uav_vloc.survey.matches import MIN_INLIERS, Link
 from uav_vloc.survey.pairs import Pair
+from uav_vloc.survey.surface import Relief
 from uav_vloc.survey.view import View
 
 _WEIGHT = 0.3  # so that it shows only where no better-placed photo does
-_NEAREST = 15
 _PIXEL_SIGMA_RAD = 0.002  # mostly the ground's unknown relief
 _POSITION_SIGMA_M = 3.0
 _MAX_SIGMAS = 4.0
@@ -34,7 +33,7 @@ def rim_views(
     recorded_m: NDArray,
 ) -> dict[int, View]:
     """Views for the photos that have none, a recorded (N, 3) position, and a placed partner."""
-    tree = KDTree(points_m[:, :2])
+    relief = Relief(points_m)
     cameras = {features[index].photo.lens: view.pose.camera for index, view in views.items()}
     sightings: dict[int, list[NDArray]] = {}
     for pair, link in links.items():
@@ -43,7 +42,7 @@ def rim_views(
             (placed, other), indices = pair[::step], link.indices()[:, ::step]
             placed_px = features[placed].positions_px()[indices[:, 0]] - 0.5
             other_px = features[other].positions_px()[indices[:, 1]] - 0.5
-            ground_m = _dropped_m(views[placed].pose, placed_px, tree, points_m[:, 2])
+            ground_m = relief.seen_m(views[placed].pose, placed_px)
             sightings.setdefault(other, []).append(np.hstack([other_px, ground_m]))
     found = {}
     for index, seen in sightings.items():
@@ -76,17 +75,6 @@ def resect(camera: Camera, pixels: NDArray, ground_m: NDArray, recorded_m: NDArr
     agreeing = (np.linalg.norm(misses(step), axis=1) < 2).sum()
     near = np.linalg.norm(step[:3]) < _MAX_SIGMAS * _POSITION_SIGMA_M
     return start.moved(step) if near and agreeing >= max(MIN_INLIERS, len(rays) / 2) else None
-
-
-def _dropped_m(pose: Pose, pixels: NDArray, tree: KDTree, heights_m: NDArray) -> NDArray:
-    """Where (N, 2) pixels meet the height of the points that lie nearest."""
-    rays = pose.camera.unproject(pixels)
-    east_north_m = np.tile(pose.position_m[:2], (len(rays), 1))
-    for _ in range(3):
-        _, nearest = tree.query(np.nan_to_num(east_north_m), range(1, min(_NEAREST, tree.n) + 1))
-        up_m = np.median(heights_m[nearest], axis=1)
-        east_north_m = pose.to_ground_m(rays, up_m)
-    return np.column_stack([east_north_m, up_m])
 
 
 def _unit(vectors: NDArray) -> NDArray:

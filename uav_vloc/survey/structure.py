@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from uav_vloc.errors import InputError
 from uav_vloc.survey.features import Features, find_features
+from uav_vloc.survey.join import join_parts
 from uav_vloc.survey.matches import Link, link_pairs
 from uav_vloc.survey.model import Part, place_model
 from uav_vloc.survey.options import Options
@@ -61,6 +62,7 @@ def find_structure(
         )
     modelled = {image_id - 1 for model in models for image_id in model.reg_image_ids()}
     parts = [part for model in models if (part := place_model(model, photos, site, options))]
+    parts = join_parts(parts, features, links, site, options)
     views = _trusted_views(parts, site)
     if not views:
         raise NoModelError(

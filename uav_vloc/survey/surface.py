@@ -9,10 +9,33 @@ from scipy.spatial import KDTree
 
 from uav_vloc.errors import InputError
 from uav_vloc.geometry.geodesy import PixelGrid
+from uav_vloc.geometry.pose import Pose
 
 MAX_CELLS = 16_000_000
 _NEAREST = 7  # their median outvotes a false point
 _ROWS = 64  # at a time
+
+
+class Relief:
+    """The median height of the (P, 3) points that lie nearest to a place."""
+
+    def __init__(self, points_m: NDArray) -> None:
+        self._tree, self._up_m = KDTree(points_m[:, :2]), points_m[:, 2]
+
+    def at(self, east_north_m: NDArray) -> tuple[NDArray, NDArray]:
+        """Maps (..., 2) to heights, and to the median distance of the points that give them."""
+        ranks = range(1, min(_NEAREST, self._tree.n) + 1)
+        distances_m, nearest = self._tree.query(east_north_m, ranks)
+        return np.median(self._up_m[nearest], axis=-1), np.median(distances_m, axis=-1)
+
+    def seen_m(self, pose: Pose, pixels: NDArray) -> NDArray:
+        """Where (N, 2) pixels meet it, as (N, 3). NaN for those that look over it."""
+        rays = pose.camera.unproject(pixels)
+        east_north_m = pose.position_m[:2]
+        for _ in range(3):
+            up_m, _ = self.at(np.nan_to_num(east_north_m))
+            east_north_m = pose.to_ground_m(rays, up_m)
+        return np.column_stack([east_north_m, up_m])
 
 
 @dataclass(frozen=True)
@@ -34,16 +57,13 @@ class Surface:
                 f"the photos span {width * cell_m:,.0f} x {height * cell_m:,.0f} m, too much for "
                 "one map from their height; survey each site from a folder of its own"
             )
-        cells = PixelGrid(west * cell_m, north * cell_m, cell_m)
-        tree = KDTree(points_m[:, :2])
-        ranks = list(range(1, min(_NEAREST, len(points_m)) + 1))
+        cells, relief = PixelGrid(west * cell_m, north * cell_m, cell_m), Relief(points_m)
         up_m, known = np.empty((height, width), np.float32), np.empty((height, width), bool)
         for top in range(0, height, _ROWS):
             rows = slice(top, top + _ROWS)
             xy = np.dstack(np.meshgrid(np.arange(width), np.arange(height)[rows]))
-            distances_m, nearest = tree.query(cells.to_east_north_m(xy), ranks)
-            up_m[rows] = np.median(points_m[nearest, 2], axis=-1)
-            known[rows] = np.median(distances_m, axis=-1) <= reach_m
+            up_m[rows], distances_m = relief.at(cells.to_east_north_m(xy))
+            known[rows] = distances_m <= reach_m
         # A step in the surface would tear the orthophoto.
         return cls(cells, gaussian_filter(up_m, 1.5), known)
 
