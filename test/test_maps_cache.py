@@ -6,6 +6,7 @@ import shutil
 import struct
 import zlib
 from concurrent.futures import ThreadPoolExecutor
+from unittest import mock
 
 import map_forms
 import numpy as np
@@ -16,6 +17,7 @@ from hypothesis import strategies as st
 from map_forms import FORMS, ground, pooling, write
 
 from uav_vloc.errors import InputError
+from uav_vloc.maps import checked, mapfile
 from uav_vloc.maps.build import build_map
 from uav_vloc.maps.cache import open_map
 from uav_vloc.maps.mapfile import read_map
@@ -108,6 +110,56 @@ def test_a_map_cut_or_changed_anywhere_is_refused(map_file, share, cut):
     copy.write_bytes(content[:at] if cut else flipped(content, at))
     with pytest.raises(InputError, match=r"copy\.map: "):
         open_map(copy, pooling())
+
+
+@pytest.fixture
+def large(raster, monkeypatch):
+    """A map with terrain that counts as large, and has been opened once."""
+    monkeypatch.setattr(checked, "LARGE_BYTES", 0)
+    dem = write(raster.with_name("dem.tif"), np.full((1, 96, 96), 321, np.float32))
+    build_map([raster], path := raster.with_name("large.map"), pooling(), dem)
+    open_map(path, pooling())
+    return path
+
+
+def test_a_large_map_is_read_through_once(large, monkeypatch):
+    open_map(large, pooling(-1))
+    monkeypatch.delattr(mapfile, "_crc")
+    for sign in (1, -1):
+        assert open_map(large, pooling(sign)).terrain.range_amsl_m == (321, 321)
+
+
+def test_a_large_map_that_is_written_to_is_checked_again(large):
+    stat = large.stat()
+    while large.stat().st_ctime_ns == stat.st_ctime_ns:  # the file system's clock is coarse
+        os.utime(large, ns=(stat.st_atime_ns, stat.st_mtime_ns))
+    large.write_bytes(flipped(large.read_bytes(), 20_000))
+    os.utime(large, ns=(stat.st_atime_ns, stat.st_mtime_ns))
+    with pytest.raises(InputError, match="damaged"):
+        open_map(large, pooling())
+
+
+@pytest.mark.parametrize("part", ["header", "terrain", "imagery"])
+def test_a_failing_disk_does_not_move_a_large_map(large, part, monkeypatch):
+    """Such damage leaves the file's times as they were."""
+    content, stat = large.read_bytes(), large.stat()
+    at = {
+        "header": content.index(b"origin_lat_deg") + 19,
+        "terrain": content.rindex(np.float32([321] * 8).tobytes()),
+        "imagery": 20_000,
+    }[part]
+    large.write_bytes(flipped(content, at))
+    with monkeypatch.context() as patch, pytest.raises(InputError, match="damaged"):
+        patch.setattr(checked, "os", mock.Mock(wraps=os, fstat=lambda _: stat))
+        if part == "imagery":
+            with pytest.raises(InputError, match="damaged"):
+                read_map(large)  # as `uav-vloc info` does
+        open_map(large, pooling())
+
+
+def test_a_large_map_opens_with_no_cache_to_write_in(large, monkeypatch):
+    monkeypatch.setenv("UAV_VLOC_CACHE", str(large / "cache"))
+    assert open_map(large, pooling()).terrain
 
 
 def test_a_map_of_another_format_is_refused(map_file, tmp_path):

@@ -16,7 +16,7 @@ from uav_vloc.maps.build import build_map, rebuild_map
 from uav_vloc.maps.built import BuiltMap
 from uav_vloc.maps.dataset import source_files
 from uav_vloc.maps.draft import unfinished_folder
-from uav_vloc.maps.mapfile import FORMAT_VERSION, is_map_file, read_map
+from uav_vloc.maps.mapfile import FORMAT_VERSION, is_map_file, map_checksum, read_map
 from uav_vloc.nets.extractor import Extractor
 
 _log = logging.getLogger(__name__)
@@ -36,7 +36,7 @@ def open_map(path: Path, extractor: Extractor, dem: Path | None = None) -> Built
 
         return _cached(path, dem, _key([*source_files(path), *dem_files], extractor), build)
 
-    built = read_map(path)
+    built = read_map(path, recall=True)
     if built.weights_identity == extractor.identity and not dem:
         return built
 
@@ -45,12 +45,12 @@ def open_map(path: Path, extractor: Extractor, dem: Path | None = None) -> Built
             _log.warning("%s: built with other weights; recomputing its descriptors, once", path)
         rebuild_map(path, entry, extractor, dem)
 
-    return _cached(path, dem, _key([path, *dem_files], extractor), rebuild)
+    return _cached(path, dem, _key(dem_files, extractor, map_checksum(path)), rebuild)
 
 
-def _key(files: list[Path], extractor: Extractor) -> str:
+def _key(files: list[Path], extractor: Extractor, checksum: bytes = b"") -> str:
     """By content: sizes and time stamps survive too many ways of replacing a file."""
-    key = hashlib.sha256(f"{FORMAT_VERSION} {__version__} {extractor.identity}".encode())
+    key = hashlib.sha256(f"{FORMAT_VERSION} {__version__} {extractor.identity}".encode() + checksum)
     for path in files:
         key.update(f" {path.suffix!r} {path.stat().st_size} ".encode())
         with path.open("rb") as file:
@@ -68,7 +68,7 @@ def _cached(path: Path, dem: Path | None, key: str, build: Callable[[Path], None
     with FileLock(lock):  # a second process waits for the first one's map
         if entry.exists():
             try:
-                return read_map(entry)
+                return read_map(entry, recall=True)
             except InputError:
                 _log.warning("%s: its cached map is damaged; building it again", path)
         for superseded in set(folder.iterdir()) - {lock, folder / unfinished_folder(entry).name}:

@@ -18,13 +18,12 @@ from uav_vloc.geometry.geodesy import LocalGrid, PixelGrid
 from uav_vloc.maps.dataset import attribution_of, opened
 from uav_vloc.maps.georeference import Georeference
 from uav_vloc.maps.mapfile import Plane
-from uav_vloc.maps.terrain import Terrain
+from uav_vloc.maps.terrain import PLAUSIBLE_AMSL_M, Terrain
 
 _log = logging.getLogger(__name__)
 
 MAX_SIDE_PX = 1500
 _MARGIN_M = 200  # the vehicle may be beside the map that it looks at
-_PLAUSIBLE_AMSL_M = (-500, 9000)  # anything else is a void, declared or not
 _MAX_OUTSIDE_SHARE = 0.01
 _MAX_VOID_SHARE = 0.5
 _FOOT_M, _US_FOOT_M = 0.3048, 1200 / 3937
@@ -69,7 +68,8 @@ class Dem:
                 raise InputError(f"{path}: does not cover the map")
             reduced = np.ceil(size / np.maximum(1, pixel_m // sides_m)).astype(int)
             amsl_m = _read_amsl_m(dataset, path, place, Window(*low, *size), reduced)
-        known = (amsl_m > _PLAUSIBLE_AMSL_M[0]) & (amsl_m < _PLAUSIBLE_AMSL_M[1])
+        # Anything else is a void, declared or not.
+        known = (amsl_m > PLAUSIBLE_AMSL_M[0]) & (amsl_m < PLAUSIBLE_AMSL_M[1])
         if not known.any():
             raise InputError(f"{path}: does not cover the map: it has no heights there")
         amsl_m = _filled(amsl_m, known)

@@ -16,6 +16,7 @@ from pydantic import BaseModel, PositiveInt, ValidationError
 from uav_vloc.errors import InputError
 from uav_vloc.geometry.geodesy import LocalGrid, PixelGrid
 from uav_vloc.maps.built import BuiltMap, Level
+from uav_vloc.maps.checked import is_whole
 from uav_vloc.maps.disk import DiskArray, whole_pages, windows
 from uav_vloc.maps.terrain import Terrain
 from uav_vloc.matching.correlation import POOL, pooled, pooled_shape
@@ -25,6 +26,7 @@ MAGIC = b"UAVVLMAP"
 FORMAT_VERSION = 2
 # Magic, version, header bytes, file bytes, CRC-32 of all that follows.
 _PREFIX = struct.Struct("<8sIIQI")
+_MAX_HEADER_BYTES = 2**24
 
 
 class Plane(BaseModel):
@@ -60,6 +62,12 @@ def is_map_file(path: Path) -> bool:
         raise InputError(f"{path}: {error.strerror}") from error
 
 
+def map_checksum(path: Path) -> bytes:
+    """The length and checksum that a map states, which stand for its content."""
+    with path.open("rb") as file:
+        return file.read(_PREFIX.size)
+
+
 def begin_map(file: IO[bytes], header: Header) -> Arrays:
     """The arrays to fill in. What the file holds of them already stays."""
     arrays = _lay_out(file, header, len(header.model_dump_json().encode()), FORMAT_VERSION)
@@ -78,8 +86,11 @@ def seal_map(file: IO[bytes], header: Header) -> None:
 
 
 @contextmanager
-def reading_map(path: Path) -> Iterator[tuple[Header, Arrays]]:
-    """Yields the content of a map file, after checking all of it."""
+def reading_map(path: Path, *, recall: bool = False) -> Iterator[tuple[Header, Arrays]]:
+    """Yields the content of a map file, after checking all of it.
+
+    With `recall`, a large one that has passed before has only its header and terrain checked.
+    """
     damaged = InputError(f"{path}: this built map is cut off or damaged; copy or build it again")
     with path.open("rb") as file:
         prefix = file.read(_PREFIX.size)
@@ -91,22 +102,26 @@ def reading_map(path: Path) -> Iterator[tuple[Header, Arrays]]:
                 f"{path}: has map format {version}, and this uav_vloc reads 1 to {FORMAT_VERSION}; "
                 "build the map again, or use the uav_vloc that built it"
             )
-        if not text_bytes < file_bytes == path.stat().st_size or _crc(file) != crc:
+        if not text_bytes < file_bytes == path.stat().st_size:
             raise damaged
-        file.seek(_PREFIX.size)
+        text = file.read(min(text_bytes, _MAX_HEADER_BYTES))
         try:
-            header = Header.model_validate_json(file.read(text_bytes))
+            header = Header.model_validate_json(text)
         except ValidationError:
             raise damaged from None
         arrays = _lay_out(file, header, text_bytes, version)
         if arrays.file_bytes != file_bytes:
             raise damaged
+        # Damage to these would move a fix. Anywhere else it only spoils a match.
+        vital = prefix + text + (arrays.terrain.mapped().tobytes() if arrays.terrain else b"")
+        if not is_whole(file, vital, lambda: _crc(file) == crc, recall=recall):
+            raise damaged
         yield header, arrays
 
 
-def read_map(path: Path) -> BuiltMap:
+def read_map(path: Path, *, recall: bool = False) -> BuiltMap:
     """A map file, memory-mapped, with the descriptors that it was built with."""
-    with reading_map(path) as (header, arrays):
+    with reading_map(path, recall=recall) as (header, arrays):
         coarse = [each.mapped() for each in arrays.coarse] or list(map(_pooled, arrays.descriptors))
         planes = zip(header.levels, arrays.bgra, arrays.descriptors, coarse, strict=True)
         levels = tuple(Level(p.pixels, b.mapped(), d.mapped(), c) for p, b, d, c in planes)

@@ -9,6 +9,8 @@ from scipy.ndimage import map_coordinates
 
 from uav_vloc.geometry.geodesy import PixelGrid
 
+PLAUSIBLE_AMSL_M = (-500, 9000)
+
 
 @dataclass(frozen=True)
 class Terrain:

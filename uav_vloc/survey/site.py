@@ -8,9 +8,8 @@ import pyproj
 from numpy.typing import NDArray
 
 from uav_vloc.errors import InputError
+from uav_vloc.maps.terrain import PLAUSIBLE_AMSL_M
 from uav_vloc.recordings.exif import PhotoTags
-
-_PLAUSIBLE_M = (-500, 9000)
 
 
 @dataclass(frozen=True)
@@ -41,7 +40,7 @@ def _heights_m(
     """Height above take-off is the steadier, so altitude only says where take-off was."""
     altitude_m, above_m = np.array([(t.altitude_m, t.height_takeoff_m) for t in tags], float).T
     # Cameras with no altitude write 0.
-    altitude_m[(altitude_m < _PLAUSIBLE_M[0]) | (altitude_m > _PLAUSIBLE_M[1])] = np.nan
+    altitude_m[(altitude_m < PLAUSIBLE_AMSL_M[0]) | (altitude_m > PLAUSIBLE_AMSL_M[1])] = np.nan
     altitude_m[altitude_m == 0] = np.nan
     has_altitude, has_above = np.isfinite(altitude_m), np.isfinite(above_m)
     if takeoff_amsl_m is not None:
