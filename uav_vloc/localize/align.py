@@ -48,8 +48,14 @@ def alignments(
     rectifier: Rectifier,
     extractor: Extractor,
     built: BuiltMap,
+    *,
+    keep_fine: bool = False,
 ) -> Iterator[Aligned]:
-    """First with the cells in hand. Then the frame is redrawn from its pose until it stays put."""
+    """First with the cells in hand. Then the frame is redrawn from its pose until it stays put.
+
+    With `keep_fine`, it is not redrawn on a coarser level than the window's.
+    """
+    coarsest = window.level if keep_fine else len(built.levels) - 1
     guess = window.pose(built)
     ground_up_m = float(np.median(verified.plausible.points_m[:, 2]))
     solution = solve(verified.plausible, guess, guess, prior, _FREE_TILT_RAD)
@@ -58,7 +64,7 @@ def alignments(
             return
         before, redrawn = solution.pose, passes > 0
         if redrawn:
-            window = _redrawn(before, ground_up_m, rectifier, extractor, built)
+            window = _redrawn(before, ground_up_m, coarsest, rectifier, extractor, built)
         laid = overlay(window, before, built)
         if laid is None or laid.prominence < _LEAST_PROMINENCE:
             return
@@ -89,10 +95,15 @@ def alignments(
 
 
 def _redrawn(
-    pose: Pose, ground_up_m: float, rectifier: Rectifier, extractor: Extractor, built: BuiltMap
+    pose: Pose,
+    ground_up_m: float,
+    coarsest: int,
+    rectifier: Rectifier,
+    extractor: Extractor,
+    built: BuiltMap,
 ) -> Window:
     size_px = view_size_px(pose, built.levels[0].pixels.pixel_m, ground_up_m)
-    index = min(level_for(size_px), len(built.levels) - 1)
+    index = min(level_for(size_px), coarsest)
     level = built.levels[index]
     view = rectifier.view(pose, level.pixels, built.terrain)
     corner_m = view.pixels.coarser(CELL_PX).to_east_north_m((0, 0))

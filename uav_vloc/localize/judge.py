@@ -33,6 +33,10 @@ class Bar:
         e_folds = math.log(cells / min(max(cells, _MAP_CELLS[0]), _MAP_CELLS[1]))
         return Bar(self.weights, self.least_strength + _STRENGTH_PER_E_FOLD * e_folds)
 
+    def beyond_doubt(self) -> "Bar":
+        """Higher than the mirror image of a symmetric street gets."""
+        return Bar(self.weights, self.least_strength + _DOUBTFUL_MARGIN)
+
 
 # By benchmarks/calibrate.py and benchmarks/fit_judge.py.
 _THIN_BAR = Bar((17.54, 1.7, 3.37, 1.93, -3.28, 7.7), 13.4)
@@ -85,11 +89,6 @@ def judge(evidence: Evidence, bar: Bar) -> Refusal | None:
 def hints(evidence: Evidence, bar: Bar) -> bool:
     """Worth following up. Rows of like houses are not: they have no lead over one another."""
     return _margin(evidence, bar) > _HINT_MARGIN and evidence.lead >= _HINT_LEAD
-
-
-def beyond_doubt(evidence: Evidence, bar: Bar) -> bool:
-    """Stronger than the mirror image of a symmetric street gets."""
-    return _margin(evidence, bar) > _DOUBTFUL_MARGIN
 
 
 def _margin(evidence: Evidence, bar: Bar) -> float:

@@ -12,13 +12,14 @@ from uav_vloc.geometry.geodesy import LocalGrid
 from uav_vloc.geometry.pose import Pose
 from uav_vloc.localize.align import Aligned, alignments
 from uav_vloc.localize.answer import Match, make_match
+from uav_vloc.localize.by_detail import DetailSearch
 from uav_vloc.localize.by_place import PlaceProposer
 from uav_vloc.localize.hypotheses import Hypothesis, as_seen_from
-from uav_vloc.localize.judge import Bar, Evidence, bar_for, beyond_doubt, hints, judge
+from uav_vloc.localize.judge import Bar, Evidence, bar_for, hints, judge
 from uav_vloc.localize.memory import Memory
 from uav_vloc.localize.mirror import mirror_gain
 from uav_vloc.localize.prior import Prior, make_prior
-from uav_vloc.localize.propose import CorrelationProposer, Embedded, Proposer
+from uav_vloc.localize.propose import CorrelationProposer, Embedded, Proposer, Window
 from uav_vloc.localize.rectify import Rectifier
 from uav_vloc.localize.region import Region
 from uav_vloc.localize.screen import (
@@ -54,6 +55,7 @@ class Localizer:
     def __init__(self, built: BuiltMap, extractor: Extractor, settings: Settings) -> None:
         self.map, self.extractor, self._settings = built, extractor, settings
         self._proposer = _PROPOSERS[settings.method](built, settings)
+        self._detail = DetailSearch(built)
         self._memory = Memory()
         self._pools = ThreadpoolController()
 
@@ -148,14 +150,35 @@ class Localizer:
     ) -> _Found | Refusal:
         views = [self._embed(each, rectifier) for each in hypotheses]
         windows = region.windows(views, self.map) if region else self._proposer.windows(views)
+        found = self._judged(windows, prior, rectifier, region, weak=weak)
+        unsure = found.weak if isinstance(found, _Found) else found is not Refusal.MIRRORED
+        if unsure and windows and not region and self._detail.suits(windows[0]):
+            again = self._judged(self._detail.windows(views), prior, rectifier, by_detail=True)
+            if isinstance(again, _Found):
+                return again
+        return found
+
+    def _judged(
+        self,
+        windows: Sequence[Window],
+        prior: Prior,
+        rectifier: Rectifier,
+        region: Region | None = None,
+        *,
+        weak: bool = False,
+        by_detail: bool = False,
+    ) -> _Found | Refusal:
         if not windows or (region and not region.holds(windows[0], self.map)):
             return Refusal.OFF_MAP
         if (verified := verify(windows[0], self.map)) is None:
             return Refusal.OFF_MAP
         bar = self._bar(self.map.levels[windows[0].level], region)
-        for aligned in alignments(windows[0], verified, prior, rectifier, self.extractor, self.map):
+        needed = bar.beyond_doubt() if by_detail else bar  # it was not fitted to such windows
+        for aligned in alignments(
+            windows[0], verified, prior, rectifier, self.extractor, self.map, keep_fine=by_detail
+        ):
             evidence = Evidence.of(windows, verified, aligned, self.map)
-            refusal = judge(evidence, bar)
+            refusal = judge(evidence, needed)
             if aligned.redrawn or not refusal:
                 break
         else:
@@ -163,7 +186,7 @@ class Localizer:
         if refusal and not (weak and hints(evidence, bar)):
             return refusal
         if not (region and region.tracked):
-            self._memory.unmirrored |= not refusal and beyond_doubt(evidence, bar)
+            self._memory.unmirrored |= not judge(evidence, bar.beyond_doubt())
             if (
                 not self._memory.unmirrored
                 and mirror_gain(windows[0], self.extractor, self.map) > 1

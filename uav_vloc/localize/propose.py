@@ -84,18 +84,22 @@ class CorrelationProposer:
         self._correlators = [Correlator(level.coarse) for level in built.levels]
 
     def windows(self, views: Sequence[Embedded]) -> list[Window]:
-        rough: list[Window] = []
-        for level in sorted({level for embedded in views for level in embedded.levels}):
-            fitting = [embedded for embedded in views if level in embedded.levels]
-            for start in range(0, len(fitting), _VIEWS_AT_ONCE):
-                rough += self._rough(fitting[start : start + _VIEWS_AT_ONCE], level)
-        shortlist = best_first(rough)[: _PEAKS + 2 * int(np.sqrt(len(views) - 1) * 2)]
+        shortlist = best_first(self.rough(views))[: _PEAKS + 2 * int(np.sqrt(len(views) - 1) * 2)]
         found: list[Window] = []
         for window in shortlist:
             if window.score < _CLOSE * shortlist[0].score and rival(found, self._built):
                 break
             found = best_first([*found, sharpened(window, self._built)])
         return found
+
+    def rough(self, views: Sequence[Embedded]) -> list[Window]:
+        """Each view's best few windows on each of its levels, scored on pooled cells."""
+        rough: list[Window] = []
+        for level in sorted({level for embedded in views for level in embedded.levels}):
+            fitting = [embedded for embedded in views if level in embedded.levels]
+            for start in range(0, len(fitting), _VIEWS_AT_ONCE):
+                rough += self._rough(fitting[start : start + _VIEWS_AT_ONCE], level)
+        return rough
 
     def _rough(self, views: Sequence[Embedded], level: int) -> list[Window]:
         correlator = self._correlators[level]
