@@ -12,6 +12,7 @@ import torch
 from uav_vloc.cli.main import main
 from uav_vloc.cli.match import METHOD_NAMES
 from uav_vloc.errors import InputError
+from uav_vloc.matching import finder
 from uav_vloc.matching.finder import METHODS, Finder
 from uav_vloc.matching.zoomed import Zoom
 from uav_vloc.nets import plain, taps
@@ -20,6 +21,7 @@ from uav_vloc.nets.layers import VGG16
 from uav_vloc.nets.vgg import Vgg
 from uav_vloc.recordings.pictures import read_picture
 from uav_vloc.settings import Settings
+from uav_vloc.track.boxes import overlap
 
 SETTINGS = Settings(runner="cpu", threads=1)
 _noise = np.random.default_rng(0).integers(0, 256, (30, 40, 3), np.uint8)
@@ -111,15 +113,16 @@ def test_each_method_finds_a_noisy_picture(match, method):
     found = match(f"noisy.png image.png --method {method}")
     assert list(found) == ["x", "y", "w", "h", "score"]
     assert (found["x"], found["y"]) == pytest.approx((X, Y), abs=2)
-    assert (found["w"], found["h"]) == (W, H)
+    assert (found["w"], found["h"]) == pytest.approx((W, H), abs=2 if method == "sized" else 0)
     assert found["score"] > 0
 
 
 @pytest.mark.parametrize("box", [(X, Y, W, H), (7, 90, 6, 9), (118, 72, 43, 51), (0, 0, 161, 123)])
-def test_a_cut_out_is_placed_to_the_pixel(match, box):
+@pytest.mark.parametrize("option", ["", "--method sized"])
+def test_a_cut_out_is_placed_to_the_pixel(match, box, option):
     x, y, w, h = box
     cv2.imwrite("template.png", IMAGE[y : y + h, x : x + w])
-    assert tuple(match("template.png image.png").values())[:4] == box
+    assert tuple(match(f"template.png image.png {option}").values())[:4] == box
 
 
 @pytest.mark.parametrize("x", [10, 60, 110])
@@ -130,6 +133,23 @@ def test_of_like_shapes_the_one_in_the_templates_colour_is_found(match, x):
     cv2.imwrite("image.png", markers)
     cv2.imwrite("template.png", markers[10:50, x : x + 40])
     assert tuple(match("template.png image.png").values())[:2] == (x, 10)
+
+
+@pytest.mark.parametrize("zoom_xy", [(1.25, 1.25), (0.8, 0.8), (1.25, 1.0)])
+def test_sized_follows_an_object_that_has_changed_size(match, zoom_xy):
+    cv2.imwrite("image.png", cv2.resize(IMAGE, None, fx=zoom_xy[0], fy=zoom_xy[1]))
+    truth = np.multiply((X, Y, W, H), zoom_xy * 2)
+    rigid, sized = (
+        overlap(list(match(f"template.png image.png --method {method}").values())[:4], truth)
+        for method in ("blend", "sized")
+    )
+    assert sized > max(rigid + 0.05, 0.75)
+
+
+def test_a_sized_box_stops_at_the_images_edge(match, monkeypatch):
+    monkeypatch.setattr(finder, "refitted", lambda *_: (np.full(2, -50), np.full(2, 200)))
+    cv2.imwrite("image.png", cv2.resize(IMAGE, (190, 140)))
+    assert tuple(match("template.png image.png --method sized").values())[:4] == (0, 0, 190, 140)
 
 
 def test_an_image_too_long_for_the_blend_is_still_searched(match):
@@ -231,7 +251,9 @@ def bench(tmp_path, monkeypatch, capfd, random_weights):
 
 def test_bench_scores_and_plots_each_method(bench, tmp_path):
     found = json.loads(
-        bench("--json", "--plot", "plot.html", "--skip=cooccurrence", "--skip=blend")
+        bench(
+            "--json", "--plot", "plot.html", "--skip=cooccurrence", "--skip=blend", "--skip=sized"
+        )
     )
     assert list(found) == ["fused", "correlation", "qatm", "ncc"]
     assert found["fused"]["auc"] == found["ncc"]["auc"] == pytest.approx((1 + 1 / 3) / 2)
@@ -249,10 +271,10 @@ def test_bench_names_a_bad_box(bench, tmp_path, box, message):
 
 
 def test_imagenet_features_find_ground_in_another_year(data):
-    finder, errors_px = Finder(SETTINGS), []
+    find, errors_px = Finder(SETTINGS).find, []
     for path in sorted((data / "naip" / "test").glob("*_2016_*.tif"))[:5]:
         later = path.with_name(path.name.replace("2016", "2020"))
-        found = finder.find(read_picture(path)[50:140, 130:220], read_picture(later), "blend")
+        found = find(read_picture(path)[50:140, 130:220], read_picture(later), "blend")
         errors_px.append(np.hypot(found.x - 130, found.y - 50))
     assert len(errors_px) == 5
     assert max(errors_px) < 5

@@ -8,7 +8,7 @@ import click
 import uav_vloc
 from uav_vloc.cli.common import PATH, check_output, with_settings
 
-METHOD_NAMES = ("blend", "cooccurrence", "fused", "correlation", "qatm", "ncc")
+METHOD_NAMES = ("blend", "cooccurrence", "sized", "fused", "correlation", "qatm", "ncc")
 
 
 @click.command()

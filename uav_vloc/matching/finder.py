@@ -13,6 +13,7 @@ from uav_vloc.matching.blend import blend_heat
 from uav_vloc.matching.cooccurrence import cooccurrence_heat
 from uav_vloc.matching.labels import LABEL_PX, labels_of
 from uav_vloc.matching.pixels import copy_xy, grey, ncc_heat
+from uav_vloc.matching.sizing import refitted
 from uav_vloc.matching.template import (
     correlation_heat,
     qatm_heat,
@@ -38,8 +39,9 @@ class Match:
     w: int
     h: int
     score: float  # on the method's own scale
-    heat: NDArray  # the score of each position of the box
+    heat: NDArray  # the score of each position of the template
     stride_px: int  # between those positions
+    template_px: tuple[int, int]  # its width and height
 
 
 def _mean_quality(template: NDArray, image: NDArray) -> NDArray:
@@ -53,7 +55,7 @@ def _fused(template: NDArray, image: NDArray) -> NDArray:
 _CELL_SCORES = {"fused": _fused, "correlation": correlation_heat, "qatm": _mean_quality}
 # The image's area to aim at, and the least side to leave a template, in pixels.
 _ZOOMS = {"blend": (200_000, 32), "cooccurrence": (50_000, 20)}
-METHODS = (*_ZOOMS, *_CELL_SCORES, "ncc")
+METHODS = (*_ZOOMS, "sized", *_CELL_SCORES, "ncc")
 
 
 class Finder:
@@ -64,6 +66,8 @@ class Finder:
     def find(self, template_bgr: NDArray, image_bgr: NDArray, method: str) -> Match:
         """The best place, whether or not the object is there. `method` is one of METHODS."""
         _check_pictures(grey(template_bgr), grey(image_bgr))
+        sized = method == "sized"
+        method = "blend" if sized else method
         if method == "ncc":
             heat, stride_px = ncc_heat(template_bgr, image_bgr), 1
         elif method in _CELL_SCORES:
@@ -75,11 +79,30 @@ class Finder:
         score = float(heat.max())
         # Cells can miss a small cut-out: theirs see padding where the image's see the surroundings.
         if method in ("blend", "fused") and (copy := copy_xy(template_bgr, image_bgr)):
-            x, y = copy
+            (x, y), sized = copy, False
             score = float(heat[y // stride_px, x // stride_px])
         # Cells leave out the template's last few pixels, which must fit too.
         x, y = min(x, image_bgr.shape[1] - width), min(y, image_bgr.shape[0] - height)
-        return Match(x, y, width, height, score, heat, stride_px)
+        x, y, w, h = self._refit(template_bgr, image_bgr, x, y) if sized else (x, y, width, height)
+        return Match(x, y, w, h, score, heat, stride_px, (width, height))
+
+    def _refit(
+        self, template: NDArray, image: NDArray, x: int, y: int
+    ) -> tuple[int, int, int, int]:
+        """The object's own box, from the image within one template's side of the found one."""
+        height, width = template.shape[:2]
+        origin = left, top = max(x - width, 0), max(y - height, 0)
+        near = image[top : y + 2 * height, left : x + 2 * width]
+        zoom = Zoom.choose(template.shape, near.shape, *_ZOOMS["blend"])
+        cells_per_px = zoom.xy / CELL_PX
+        corner, size = refitted(
+            self._taps().template_cells(zoom.of(template))["conv3_3"],
+            self._taps().cells(zoom.of(near))["conv3_3"],
+            np.subtract((x, y), origin) * cells_per_px,
+        )
+        corners = np.rint(origin + np.array([corner, corner + size]) / cells_per_px).astype(int)
+        (left, top), (right, bottom) = corners.clip(0, image.shape[1::-1]).tolist()
+        return left, top, right - left, bottom - top
 
     def _on_one_layer(self, template: NDArray, image: NDArray, method: str) -> tuple[NDArray, int]:
         layer = layer_for_template(min(template.shape[:2]))
@@ -109,8 +132,8 @@ class Finder:
 def draw_heat(image_bgr: NDArray, match: Match) -> NDArray:
     """The image, each pixel coloured by the score of the box centred there, and the best box."""
     levels = cv2.normalize(match.heat, np.empty(0), 0, 255, cv2.NORM_MINMAX, cv2.CV_8U)
-    stride = match.stride_px
-    to_centres = np.array([[stride, 0, (match.w - 1) / 2], [0, stride, (match.h - 1) / 2]])
+    stride, (width, height) = match.stride_px, match.template_px
+    to_centres = np.array([[stride, 0, (width - 1) / 2], [0, stride, (height - 1) / 2]])
     colours = cv2.applyColorMap(
         cv2.warpAffine(levels, to_centres, image_bgr.shape[1::-1]), cv2.COLORMAP_INFERNO
     )
