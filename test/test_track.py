@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+import cv2
 import numpy as np
 import pytest
 from track_support import BLUE, RED, drive, scene
@@ -12,6 +13,7 @@ from uav_vloc.localize.types import Frame
 from uav_vloc.recordings.sequences import find_sequences
 from uav_vloc.settings import Settings
 from uav_vloc.track.boxes import Box, overlap
+from uav_vloc.track.gauge import Gauge
 from uav_vloc.track.looks import Looks
 from uav_vloc.track.network import Network
 from uav_vloc.track.tracker import Tracker
@@ -52,7 +54,7 @@ def test_a_hidden_target_is_lost_teaches_nothing_and_is_met_on_its_course(tracke
     with monkeypatch.context() as patch:
         patch.setattr(Looks, "learn", lambda *_: pytest.fail("learned from a hidden frame"))
         hidden = [tracker.step(scene(i, [], camera_px=(2 * i, 0))[0]) for i in range(6, 26)]
-    assert {(target.box, target.loss) for target in hidden[2:]} == {(None, Loss.NOT_SEEN)}
+    assert {(target.box, target.loss) for target in hidden} == {(None, Loss.NOT_SEEN)}
     assert holds(tracker, *scene(26, [(256, 150, RED)], camera_px=(52, 0)))
 
 
@@ -67,6 +69,28 @@ def test_another_car_is_not_taken_and_the_target_is_found_across_the_frame(track
 def test_bare_ground_where_the_target_should_be_gets_no_box(tracker):
     assert tracker.step(scene(6, [])[0]).loss is Loss.NOT_SEEN
     assert holds(tracker, *drive(8)[7])
+
+
+def test_a_target_that_fades_into_the_ground_is_lost_and_not_replaced_by_it(tracker):
+    for index in range(6, 24):
+        frame, truth = scene(index, [(130, 150, RED)])
+        shown = max(0, 1 - (index - 5) / 10)
+        bgr = cv2.addWeighted(frame.bgr, shown, scene(index, [])[0].bgr, 1 - shown, 0)
+        target = tracker.step(replace(frame, bgr=bgr))
+        assert shown or target.box is None
+    assert holds(tracker, scene(24, [(130, 150, RED)])[0], truth)
+
+
+@pytest.mark.parametrize("stretch", [(1, 1), (1.15, 1), (1, 1.15), (0.87, 0.87)])
+def test_the_gauge_measures_a_stretch_and_ignores_a_shift(network, stretch):
+    ((frame, box),) = drive(1)
+    place = box.centre_px, box.size_px
+    gauge = Gauge(network.view(frame.bgr, *place), *place)
+    warp = np.column_stack([np.diag(stretch), (box.centre_px - 0.5) * (1 - np.array(stretch))])
+    warp[:, 2] += 2, -1
+    moved = cv2.warpAffine(frame.bgr, warp, (480, 320))
+    growth = gauge.growth(network.view(moved, *place), *place)
+    assert growth == pytest.approx(np.log(stretch), abs=0.07)
 
 
 def test_a_target_that_leaves_the_image_is_lost(network):

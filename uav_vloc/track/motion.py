@@ -28,9 +28,8 @@ class CameraMotion:
 
 def carried(points_px: NDArray, homography: NDArray) -> NDArray:
     """Maps points (..., 2)."""
-    return cv2.perspectiveTransform(points_px.reshape(1, -1, 2), homography).reshape(
-        points_px.shape
-    )
+    moved_px = cv2.perspectiveTransform(points_px.reshape(1, -1, 2), homography)
+    return moved_px.reshape(points_px.shape)
 
 
 class Course:
@@ -67,7 +66,7 @@ class Course:
         trust = np.array([1, np.exp(-self.unseen_s / 0.5)]) / (self._misses + 1e-4) ** 2
         self.centre_px = trust @ self._guesses_px / trust.sum()
 
-    def correct(self, centre_px: NDArray, size_px: NDArray, size_rate: float) -> None:
+    def correct(self, centre_px: NDArray, size_px: NDArray) -> None:
         misses_px = centre_px - self._guesses_px
         squares = np.minimum((misses_px**2).sum(1) / self.scale_px**2, 4)
         self._misses += 0.2 * (squares - self._misses)
@@ -77,7 +76,7 @@ class Course:
             self._velocities_px_s[:] = 0
         self._guesses_px[:] = self.centre_px = self.last_seen_px = centre_px
         self.last_in_image_px = centre_px
-        self.size_px = self.size_px * (size_px / self.size_px) ** size_rate
+        self.size_px = size_px
         rate = self.unseen_s / (self.unseen_s + self._tuning.steady_s)
         self.steady_size_px = self.steady_size_px * (self.size_px / self.steady_size_px) ** rate
         self.unseen_s = 0.0

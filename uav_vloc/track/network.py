@@ -23,9 +23,20 @@ class View:
     for_heads: NDArray  # (2 C, h, w)
     for_filter: NDArray  # (h, w, F)
 
+    @property
+    def cell_px(self) -> float:
+        return STRIDE_PX * self.step_px
+
+    def sample(self, cells: NDArray, lines_px: NDArray) -> NDArray:
+        """Interpolates (C, h, w) to (C, n, n). `lines_px` (n, 2) has columns' x and rows' y."""
+        numbers = np.arange(len(self.grid_px))
+        lines = np.clip((lines_px - self.grid_px[0, 0]) / self.cell_px, 0, numbers[-1])
+        across, down = np.maximum(0, 1 - np.abs(lines.T[..., None] - numbers), dtype=np.float32)
+        return down @ np.ascontiguousarray(cells) @ across.T
+
     def offsets_cells(self, point_px: NDArray) -> NDArray:
         """(h, w): how far each cell is from a point of the frame."""
-        return np.linalg.norm(self.grid_px - point_px, axis=-1) / (STRIDE_PX * self.step_px)
+        return np.linalg.norm(self.grid_px - point_px, axis=-1) / self.cell_px
 
 
 @dataclass(frozen=True)
@@ -61,13 +72,8 @@ class Network:
 
     def template(self, view: View, centre_px: NDArray) -> NDArray:
         """(2 C, k, k): the cells round a point of the frame, interpolated."""
-        shifts = (centre_px - view.centre_px) / (STRIDE_PX * view.step_px)
-        cells = np.arange(self.layout.search_cells)
-        across, down = (
-            np.maximum(0, 1 - np.abs(cells[self.layout.kernel, None] + shift - cells), dtype="f4")
-            for shift in shifts
-        )
-        return down @ np.ascontiguousarray(view.for_heads) @ across.T
+        steps = np.arange(self.layout.kernel_cells) - self.layout.kernel_cells // 2
+        return view.sample(view.for_heads, centre_px + steps[:, None] * view.cell_px)
 
     def propose(self, template: NDArray, view: View) -> Proposals:
         channels, rows, columns = view.for_heads.shape

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from uav_vloc.errors import InputError
 from uav_vloc.localize.types import JUMP_S, Frame
 from uav_vloc.settings import Settings
+from uav_vloc.track.bars import Bars
 from uav_vloc.track.boxes import Box
 from uav_vloc.track.looks import Looks, Sighting
 from uav_vloc.track.motion import CameraMotion, Course, carried
@@ -21,7 +22,7 @@ SMALLEST_PX = 4
 CLOCK_JUMP_S = (-JUMP_S, 10.0)  # a step outside this range ends the track
 _UNTIMED_STEP_S = 0.1
 _GAIN = 0.02  # in score
-_DOUBTFUL_FRAMES = 2  # in a row, that may still get a box
+_DOUBTFUL_FRAMES = 2  # in a row, before the search begins
 
 
 class Tracker:
@@ -90,6 +91,7 @@ class _Track:
         self._course = Course(box.centre_px, box.size_px, tuning)
         self._looks = Looks(network, bgr, box, tuning)
         self._unlearned_s, self._doubtful = 0.0, 0
+        self._bars = Bars(tuning)
         self._search: Search | None = None  # while it is lost
         self._candidate: Sighting | None = None  # seen on the last frame, but not taken
 
@@ -112,18 +114,15 @@ class _Track:
         if tuning.glimpse <= sighting.score < tuning.learn and self._away(sighting) > 1:
             # Near the crop's rim a target scores less than it should.
             sighting = self._looks.sight(bgr, _into(bgr, sighting.centre_px), course.size_px)
-        if sighting.score >= tuning.keep:
-            if sighting.score >= tuning.learn and self._unlearned_s >= tuning.lesson_s:
-                self._looks.learn(bgr, sighting)
-                self._unlearned_s = 0.0
+        # Most frames are clear enough to spare the comparison of colours.
+        score, bars = sighting.score, self._bars
+        if score >= bars.learn or score >= bars.keep(self._looks.likeness(bgr, sighting)):
             return self._take(bgr, sighting)
         self._doubtful += 1
         box = Box.around(course.centre_px, course.size_px).within(*bgr.shape[1::-1])
         if self._doubtful > _DOUBTFUL_FRAMES or min(box.w, box.h) < 1:
             self._search, course.size_px = Search(), course.steady_size_px
-        elif sighting.score >= tuning.glimpse:
-            return Target(box, sighting.score)
-        return Target(None, sighting.score, Loss.NOT_SEEN)
+        return Target(None, score, Loss.NOT_SEEN)
 
     def _find(self, bgr: NDArray, search: Search) -> Target:
         """Where it should be, one good look takes it back. Elsewhere it takes two, and better."""
@@ -141,8 +140,7 @@ class _Track:
             if sighting.score < tuning.keep:
                 break
             away, likeness = self._away(sighting), looks.likeness(bgr, sighting)
-            far = min(1.0, away / (2 * tuning.near_sizes)) ** 2
-            bar = tuning.retake_near + far * (tuning.retake_far - tuning.retake_near)
+            bar = self._bars.retake(away, likeness)
             before = candidate if sighting is sightings[1] else None
             trusted = before is not None or away < tuning.near_sizes
             if trusted and sighting.score >= bar and likeness >= tuning.colour:
@@ -163,13 +161,16 @@ class _Track:
         return float(np.linalg.norm(offset_px)) / self._course.scale_px
 
     def _take(self, bgr: NDArray, sighting: Sighting) -> Target:
-        course, frame_px = self._course, bgr.shape[1::-1]
-        rate = self._tuning.size_rate * min(1.0, sighting.score / 0.7)
-        course.correct(_into(bgr, sighting.centre_px), _fitted(sighting.size_px, bgr), rate)
-        self._doubtful = 0
-        return Target(
-            Box.around(course.centre_px, course.size_px).within(*frame_px), sighting.score
-        )
+        course, bars, score = self._course, self._bars, sighting.score
+        teaches = score >= bars.learn and self._unlearned_s >= self._tuning.lesson_s
+        size_px = self._looks.size_px(sighting, course.size_px, bars.trust(score))
+        bars.note(score, course.unseen_s)
+        course.correct(_into(bgr, sighting.centre_px), _fitted(size_px, bgr))
+        box, self._doubtful = Box.around(course.centre_px, course.size_px), 0
+        if teaches:
+            self._looks.learn(bgr, sighting, course.size_px)
+            self._unlearned_s = 0.0
+        return Target(box.within(*bgr.shape[1::-1]), score)
 
 
 def _fitted(size_px: NDArray, bgr: NDArray) -> NDArray:
