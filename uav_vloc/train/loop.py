@@ -1,6 +1,5 @@
 """What both trainings share: the device, batches drawn in parallel, and checkpoints."""
 
-import os
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import TypeVar
@@ -12,6 +11,7 @@ from torch.utils.data import DataLoader
 
 from uav_vloc.errors import InputError
 from uav_vloc.files import replacing
+from uav_vloc.nets.runner import core_count
 
 CHECKPOINT_STEPS = 250
 _Batch = TypeVar("_Batch")
@@ -25,7 +25,7 @@ def best_device() -> torch.device:
 def batches(draw: Callable[[int], _Batch], steps: range, device: torch.device) -> Iterable[_Batch]:
     """Drawn by the cores that a GPU leaves idle."""
     on_gpu = device.type == "cuda"
-    workers = max(0, (os.cpu_count() or 1) - 2) if on_gpu else 0
+    workers = max(0, core_count() - 2) if on_gpu else 0
     if workers:
         cv2.setNumThreads(0)  # its pool of threads does not survive a fork
     return DataLoader(

@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 
 from uav_vloc.nets.anchors import Layout, middle_px
 from uav_vloc.track.boxes import Box, crop, overlap
-from uav_vloc.train.sprites import Light, Sprite, bounds, ground_patch, new_sprite, paste, rotation
+from uav_vloc.train.figures import rotation
+from uav_vloc.train.sprites import Light, Sprite, bounds, ground_patch, new_sprite, paste
 from uav_vloc.train.stock import Stock, centre_of
 
 _SHIFT = 0.5  # of the template's side: the paper's 64 px

@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 
 from uav_vloc.track.boxes import Box
 from uav_vloc.train.figures import SIDE_PX, Blob, Painted, Person, Solid
-from uav_vloc.train.figures import rotation as rotation
 from uav_vloc.train.stock import Stock
 
 
