@@ -91,6 +91,16 @@ def test_an_unreadable_photo_keeps_its_place_and_costs_one_line(tmp_path, caplog
     assert capfd.readouterr().err == ""
 
 
+def test_a_jpeg_is_whole_with_a_trailer_and_cut_off_despite_its_thumbnail(tmp_path):
+    small, whole = (cv2.imencode(".jpg", pixels(3)[:side])[1].tobytes() for side in (8, 64))
+    whole = whole[:2] + b"\xff\xe5" + (len(small) + 2).to_bytes(2, "big") + small + whole[2:]
+    (path := tmp_path / "photo.jpg").write_bytes(whole + b"video \xff\xda follows")
+    assert read_photo(path).shape == (64, 96, 3)
+    for length in range(0, len(whole), 37):
+        path.write_bytes(whole[:length])
+        assert read_photo(path) is None
+
+
 @pytest.mark.parametrize("bits", [10, 12, 16])
 def test_deep_grey_photos_use_the_whole_range(tmp_path, bits):
     levels = np.array([[0, 0.2, 1]]) * (2**bits - 1)
