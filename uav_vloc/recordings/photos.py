@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from uav_vloc.errors import InputError
+from uav_vloc.recordings.decode import decoded
 from uav_vloc.recordings.quiet import quiet_decoders
 
 SUFFIXES = {".jpg", ".jpeg", ".png", ".tif", ".tiff", ".bmp", ".webp", ".pgm", ".ppm", ".jp2"}
-_JPEG_START, _JPEG_SCAN, _JPEG_END = b"\xff\xd8", b"\xff\xda", b"\xff\xd9"
 _SHRUNK = {
     1: cv2.IMREAD_COLOR,
     2: cv2.IMREAD_REDUCED_COLOR_2,
@@ -48,9 +48,8 @@ def read_photo(path: Path, *, upright: bool = False, shrink: int = 1) -> NDArray
     if not upright:
         flags |= cv2.IMREAD_IGNORE_ORIENTATION
     try:
-        data = path.read_bytes()
         with quiet_decoders():
-            bgr = None if _is_cut_jpeg(data) else cv2.imdecode(np.frombuffer(data, np.uint8), flags)
+            bgr = decoded(path.read_bytes(), flags)
     except (OSError, cv2.error):
         return None
     if bgr is None or bgr.dtype == np.uint8:
@@ -66,16 +65,6 @@ def whole_photo(path: Path, *, upright: bool = False) -> NDArray[np.uint8]:
     if (bgr := read_photo(path, upright=upright)) is None:
         raise InputError(f"{path}: is unreadable or cut off")
     return bgr
-
-
-def _is_cut_jpeg(data: bytes) -> bool:
-    """The OpenCV of ROS 2 Humble makes up the rest of such a picture."""
-    if not data.startswith(_JPEG_START) or data.endswith(_JPEG_END):
-        return False
-    at = len(_JPEG_START)  # the segments before the scan may hold a thumbnail, with its own end
-    while at < len(data) and not data.startswith(_JPEG_SCAN, at):
-        at += 2 + int.from_bytes(data[at + 2 : at + 4], "big")
-    return data.find(_JPEG_END, at) < 0
 
 
 def _natural_order(path: Path) -> tuple[list[str | int], str]:

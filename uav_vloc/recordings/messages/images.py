@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from uav_vloc.errors import InputError
+from uav_vloc.recordings.decode import decoded
 from uav_vloc.recordings.messages.sensors import kind_of
 
 _ENCODING = re.compile(r"(mono|rgba?|bgra?|bayer_(?:rggb|bggr|gbrg|grbg))(8|16)")
@@ -75,7 +76,7 @@ def _pixels(message: Any, channels: int, sample_bytes: int) -> NDArray:
 
 
 def _from_compressed(message: Any) -> tuple[NDArray, str]:
-    pixels = cv2.imdecode(np.frombuffer(message.data, np.uint8), cv2.IMREAD_UNCHANGED)
+    pixels = decoded(bytes(message.data), cv2.IMREAD_UNCHANGED)
     if pixels is None or pixels.dtype.kind != "u":
         raise InputError("the data is not a whole JPEG or PNG picture")
     pixels = np.atleast_3d(pixels)
