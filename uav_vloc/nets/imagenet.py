@@ -38,15 +38,15 @@ SHA256 = {
     "features.28": "021316c9f7dcdb42ef7aa723e7564534ffa224704be8926b518535b30250f7d8",
 }
 _HEADER_BYTES = 1 << 16  # the published header takes under 3 kB
-_MEAN_RGB = 255 * np.array([0.485, 0.456, 0.406], np.float32)
-_SPREAD_RGB = 255 * np.array([0.229, 0.224, 0.225], np.float32)
+MEAN_RGB = 255 * np.array([0.485, 0.456, 0.406], np.float32)
+SPREAD_RGB = 255 * np.array([0.229, 0.224, 0.225], np.float32)
 
 Tensors = dict[str, NDArray[np.float32]]
 
 
 def imagenet_input(bgr: NDArray) -> NDArray[np.float32]:
     """Maps (..., H, W, 3) grey levels to the (..., 3, H, W) that ImageNet's networks take."""
-    rgb = (bgr[..., ::-1].astype(np.float32) - _MEAN_RGB) / _SPREAD_RGB
+    rgb = (bgr[..., ::-1].astype(np.float32) - MEAN_RGB) / SPREAD_RGB
     return np.ascontiguousarray(np.moveaxis(rgb, -1, -3))
 
 

@@ -6,12 +6,11 @@ import torch
 from torch import Tensor, nn
 
 from uav_vloc.nets.anchors import FILTER_CHANNELS, LAYOUTS, RATIOS, Layout
+from uav_vloc.nets.imagenet import MEAN_RGB, SPREAD_RGB
 from uav_vloc.nets.mobilenet import MobileNet
 from uav_vloc.nets.resnet import ResNet50
 
 _SQUEEZE = 16
-_MEAN_RGB = (0.485, 0.456, 0.406)
-_SPREAD_RGB = (0.229, 0.224, 0.225)
 
 
 class AttentionSiamRpn(nn.Module):
@@ -42,8 +41,8 @@ class Embed(nn.Module):
             for inputs in backbone.channels
         )
         self.for_filter = _projection(sum(backbone.channels), FILTER_CHANNELS)
-        for name, values in (("mean", _MEAN_RGB), ("spread", _SPREAD_RGB)):
-            self.register_buffer(name, 255 * torch.tensor(values)[:, None, None], persistent=False)
+        for name, values in (("mean", MEAN_RGB), ("spread", SPREAD_RGB)):
+            self.register_buffer(name, torch.tensor(values)[:, None, None], persistent=False)
 
     def forward(self, images: Tensor) -> Tensor:
         return torch.cat(self.cells(self.stages(images)), 1)
