@@ -6,8 +6,6 @@ from pathlib import Path
 from uav_vloc.errors import InputError
 from uav_vloc.files import AnyPath, optional_path
 from uav_vloc.localize.types import Frame
-from uav_vloc.maps.mapfile import is_map_file, read_map
-from uav_vloc.maps.plan import Source
 from uav_vloc.recordings import facts
 from uav_vloc.recordings.logs.read import is_log, read_log
 from uav_vloc.recordings.open import Recording, open_recording
@@ -63,13 +61,4 @@ def describe(
             raise InputError(f"{option} does not apply to a log or a map; leave it out")
     if is_log(source):
         return list(facts.log_facts(read_log(source, settings.max_telemetry_gap_s)))
-    return [
-        *facts.map_facts(source),
-        *(f"attribution: {each}" for each in _credits(source) if each),
-    ]
-
-
-def _credits(map_path: Path) -> tuple[str, ...]:
-    if is_map_file(map_path):
-        return read_map(map_path).attributions
-    return (Source.open(map_path, None).attribution,)
+    return list(facts.map_facts(source))

@@ -16,9 +16,8 @@ from uav_vloc.matching.correlation import pooled
 from uav_vloc.matching.detail import detail, imaged
 
 _MOST_CELLS = 300_000  # of a level, since its detail is kept in memory
-_LEAST_SAMENESS = (
-    0.4  # the share of its energy in a view's mean cell; 1 training view in 12 has more
-)
+# The share of its energy in a view's mean cell. About 1 training view in 12 has more.
+_LEAST_SAMENESS = 0.4
 
 
 class DetailSearch:

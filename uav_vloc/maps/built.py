@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from uav_vloc.geometry.geodesy import LocalGrid, PixelGrid
 from uav_vloc.maps.terrain import Terrain
 from uav_vloc.matching.correlation import POOL
+from uav_vloc.matching.detail import imaged
 from uav_vloc.nets.layers import CELL_PX
 
 LEVEL_STEP = 2**0.5
@@ -29,7 +30,7 @@ class Level:
 
     @cached_property
     def imaged_cells(self) -> int:
-        return POOL**2 * max(1, int(np.count_nonzero(self.coarse[..., 0])))
+        return POOL**2 * max(1, int(np.count_nonzero(imaged(self.coarse))))
 
 
 @dataclass(frozen=True)

@@ -136,12 +136,13 @@ def map_facts(path: Path) -> Iterator[str]:
     if is_map_file(path):
         built = read_map(path)
         grid, pixels, shape = built.grid, built.levels[0].pixels, built.levels[0].bgra.shape[:2]
-        terrain = built.terrain
+        terrain, attributions = built.terrain, built.attributions
         yield f"map: built, with {len(built.levels)} levels"
     else:
         source = Source.open(path, None)
         grid, planes = plan_levels([source], None)
         pixels, shape, terrain = planes[0].pixels, planes[0].shape, None
+        attributions = (source.attribution,)
         yield (
             f"map: a raster in {source.place.crs.name} at {source.pixel_m:g} m a pixel; "
             "it is built on first use"
@@ -154,6 +155,7 @@ def map_facts(path: Path) -> Iterator[str]:
         yield "terrain: {:,.0f} to {:,.0f} m above sea level".format(*terrain.range_amsl_m)
     else:
         yield "terrain: missing, so the ground is taken to be level. `map build --dem` adds it"
+    yield from (f"attribution: {each}" for each in attributions if each)
 
 
 def _bounds(lat_lon_deg: NDArray) -> str:
