@@ -13,7 +13,7 @@ from uav_vloc.localize.hypotheses import level_for
 from uav_vloc.localize.screen import detail_contrast, screen_texture
 from uav_vloc.maps.built import BuiltMap
 from uav_vloc.matching.correlation import crop
-from uav_vloc.matching.detail import detail
+from uav_vloc.matching.detail import detail, imaged
 from uav_vloc.nets.layers import CELL_PX
 
 LIKELY = 0.5
@@ -42,12 +42,12 @@ def look_at(built: BuiltMap, centre_m: NDArray, view_m: float) -> Spot:
     x, y = np.round(level.cells.to_pixels(centre_m) - (side - 1) / 2).astype(int).tolist()
     reach, inner = _RIVAL_CELLS, (slice(_RIVAL_CELLS, -_RIVAL_CELLS),) * 2
     around = crop(level.descriptors, x - reach, y - reach, side + 2 * reach, side + 2 * reach)
-    valid = around[inner].any(-1)
+    valid = imaged(around[inner])
     if (covered := float(valid.mean())) < _LEAST_COVERED:
         return Spot(covered, False, None)
     bgra = crop(level.bgra, *(CELL_PX * each for each in (x, y, side, side)))
-    imaged = bgra[..., 3:] > 0
-    contrast = detail_contrast(np.where(imaged, bgra[..., :3], bgra[imaged[..., 0], :3].mean(0)))
+    shown = bgra[..., 3:] > 0
+    contrast = detail_contrast(np.where(shown, bgra[..., :3], bgra[shown[..., 0], :3].mean(0)))
     if screen_texture(contrast / _BLANK_MARGIN):
         return Spot(covered, True, None)
     cells = around[inner][valid]

@@ -1,10 +1,10 @@
 """Written by benchmarks/fix_chance.py --fit."""
 
-BIAS = -9.4325
+BIAS = -8.3739
 WEIGHTS = (
-    2.2867,  # size
-    4.6388,  # variety
-    2.1256,  # contrast
-    -0.6345,  # slide
-    -1.1125,  # rival
+    1.9285,  # size
+    4.7667,  # variety
+    2.1615,  # contrast
+    -0.4184,  # slide
+    -1.3762,  # rival
 )
