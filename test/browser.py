@@ -25,10 +25,15 @@ def opened(browser, path, device=DESKTOP):
         page = context.new_page()
         page.on("pageerror", lambda error: faults.append(error.stack))
         page.on("console", lambda line: line.type == "error" and faults.append(line.text))
-        page.on("request", lambda sent: sent.url != address and faults.append(sent.url[:80]))
+        page.on("request", lambda sent: _is_own(sent.url, address) or faults.append(sent.url[:80]))
         try:
             page.goto(address, timeout=120_000)
             page.wait_for_selector("body[data-ready-ms]", timeout=120_000)
             yield page
         finally:
             assert not faults
+
+
+def _is_own(url, address):
+    """A blob is in the page's own memory."""
+    return url == address or url.startswith("blob:")

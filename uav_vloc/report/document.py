@@ -28,6 +28,8 @@ from uav_vloc.report.series import STATES, Series
 _SCRIPTS = ("data.js", "map.js", "charts.js", "main.js")
 # The last statement of plotly.js: Plotly.register([bar(), box(), ...]); module.exports = Plotly
 _REGISTER = re.compile(r"\.register\(\[(?:[\w$]+\(\),?){20,}\]\)")
+# Its two outermost functions. V8 parses arrows twice, and functions in brackets once.
+_WRAPPERS = re.compile(r'\(\) => (\{\s*"use strict";var Plotly=\()\(\)=>(.*\})(\)\);\s*)$', re.S)
 _BACKDROP_PX = 3072
 _LEAST_VIEW_M = 60.0
 _TYPES = {"lat_deg": "f8", "lon_deg": "f8", "state": "u1", "reason": "u1"}  # or else f4
@@ -83,7 +85,8 @@ def write_page(
         data=json.dumps(data, allow_nan=False).replace("<", "\\u003c"),  # it can end no element
         columns="\n".join(columns),
         pictures="\n".join(pictures),
-        plotly=_plotly_core(),
+        plotly=_blob("plotly", _plotly_core().encode()),
+        loader=(page / "load.js").read_text("utf-8"),
         script="\n".join((page / name).read_text("utf-8") for name in _SCRIPTS),
     )
     with replacing(out) as draft:
@@ -92,7 +95,8 @@ def write_page(
 
 def _plotly_core() -> str:
     """Its core draws lines and dots. Starting its other kinds of plot takes most of its time."""
-    return _REGISTER.sub(".register([])", get_plotlyjs())
+    core = _REGISTER.sub(".register([])", get_plotlyjs())
+    return _WRAPPERS.sub(r"(function()\1function()\2)\3", core)
 
 
 def _blob(name: str, content: bytes) -> str:

@@ -1,22 +1,15 @@
 // The data that document.py packed, and what the map and the charts share.
 
-const byId = (id) => document.getElementById(id);
 const report = JSON.parse(byId("data").textContent);
 const [GOOD, COAST, LOST] = [0, 1, 2];
 const colour = (name) => getComputedStyle(document.documentElement).getPropertyValue(`--${name}`);
 const STATE_COLOURS = ["good", "coast", "lost"].map(colour);
 const PLOT_CONFIG = { displayModeBar: false, showTips: false, doubleClick: false };
 
-const base64 = (id) => byId(id)?.dataset.base64;
 const jpegAddress = (id) => (base64(id) ? `data:image/jpeg;base64,${base64(id)}` : "");
 
-function unpack(id, type) {
-  const bytes = Uint8Array.fromBase64?.(base64(id)) ?? bytesOf(atob(base64(id)));
-  return new { f8: Float64Array, f4: Float32Array, u1: Uint8Array }[type](bytes.buffer);
-}
-
-// For browsers from before 2025.
-const bytesOf = (letters) => new Uint8Array(letters.length).map((_, i) => letters.charCodeAt(i));
+const unpack = (id, type) =>
+  new { f8: Float64Array, f4: Float32Array, u1: Uint8Array }[type](bytes(id).buffer);
 
 // A column with no value at all is absent.
 for (const series of report.series) {
@@ -44,13 +37,6 @@ function nearest(values, wanted) {
     else high = middle;
   }
   return wanted - values[low] <= values[high] - wanted ? low : high;
-}
-
-/** Strings among `children` become text, never markup. */
-function element(tag, properties, ...children) {
-  const made = Object.assign(document.createElement(tag), properties);
-  made.append(...children);
-  return made;
 }
 
 function showKey(list, entries) {

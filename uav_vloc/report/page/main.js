@@ -181,6 +181,7 @@ const painted = () =>
 async function start() {
   const parsed = new Promise((resolve) => addEventListener("DOMContentLoaded", resolve));
   document.title = byId("title").textContent = report.title;
+  await plotlyLoaded;
   const credits = [`uav_vloc ${report.version}`, `plotly.js ${Plotly.version}`, ...report.credits];
   byId("footer").textContent = ["North is up, and ellipses hold 95%", ...credits].join(" · ");
   const [series] = report.series;
