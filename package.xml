@@ -2,7 +2,7 @@
 <?xml-model href="http://download.ros.org/schema/package_format3.xsd" schematypens="http://www.w3.org/2001/XMLSchema"?>
 <package format="3">
   <name>uav_vloc</name>
-  <version>0.4.0</version>
+  <version>0.5.0</version>
   <description>Finds a drone on a satellite map, without GNSS.</description>
   <maintainer email="maintainers@uav-vloc.invalid">uav_vloc maintainers</maintainer>
   <license>Apache-2.0</license>

@@ -4,7 +4,7 @@ from setuptools import find_packages, setup
 
 setup(
     name="uav_vloc",
-    version="0.4.0",
+    version="0.5.0",
     description="Finds a drone on a satellite map, without GNSS.",
     license="Apache-2.0",
     python_requires=">=3.10",

@@ -12,7 +12,7 @@ import torch
 from uav_vloc.cli.main import main
 from uav_vloc.cli.match import METHOD_NAMES
 from uav_vloc.errors import InputError
-from uav_vloc.matching import finder
+from uav_vloc.matching import finder, sizing
 from uav_vloc.matching.finder import METHODS, Finder
 from uav_vloc.matching.zoomed import Zoom
 from uav_vloc.nets import plain, taps
@@ -113,12 +113,12 @@ def test_each_method_finds_a_noisy_picture(match, method):
     found = match(f"noisy.png image.png --method {method}")
     assert list(found) == ["x", "y", "w", "h", "score"]
     assert (found["x"], found["y"]) == pytest.approx((X, Y), abs=2)
-    assert (found["w"], found["h"]) == pytest.approx((W, H), abs=2 if method == "sized" else 0)
+    assert (found["w"], found["h"]) == (W, H)
     assert found["score"] > 0
 
 
 @pytest.mark.parametrize("box", [(X, Y, W, H), (7, 90, 6, 9), (118, 72, 43, 51), (0, 0, 161, 123)])
-@pytest.mark.parametrize("option", ["", "--method sized"])
+@pytest.mark.parametrize("option", ["", "--method blend"])
 def test_a_cut_out_is_placed_to_the_pixel(match, box, option):
     x, y, w, h = box
     cv2.imwrite("template.png", IMAGE[y : y + h, x : x + w])
@@ -135,15 +135,24 @@ def test_of_like_shapes_the_one_in_the_templates_colour_is_found(match, x):
     assert tuple(match("template.png image.png").values())[:2] == (x, 10)
 
 
-@pytest.mark.parametrize("zoom_xy", [(1.25, 1.25), (0.8, 0.8), (1.25, 1.0)])
-def test_sized_follows_an_object_that_has_changed_size(match, zoom_xy):
+@pytest.mark.parametrize("zoom_xy", [(1.25, 1.25), (1.25, 1.0)])
+def test_the_default_follows_an_object_that_has_grown(match, zoom_xy):
     cv2.imwrite("image.png", cv2.resize(IMAGE, None, fx=zoom_xy[0], fy=zoom_xy[1]))
     truth = np.multiply((X, Y, W, H), zoom_xy * 2)
     rigid, sized = (
-        overlap(list(match(f"template.png image.png --method {method}").values())[:4], truth)
-        for method in ("blend", "sized")
+        overlap(list(match(f"template.png image.png {option}").values())[:4], truth)
+        for option in ("--method blend", "")
     )
     assert sized > max(rigid + 0.05, 0.75)
+
+
+def test_a_box_that_cuts_through_cells_takes_its_share_of_each():
+    values = np.array([[1.0, 2.0, 4.0], [8.0, 16.0, 32.0]])
+    middles, sizes = (
+        np.array([[1.5, 1.0], [1.25, 0.5], [0, 0]]),
+        np.array([[3, 2], [1.5, 1], [2, 4]]),
+    )
+    assert sizing._box_sums(values, middles, sizes) == pytest.approx([63, 0.5 + 2, 1 + 8])
 
 
 def test_a_sized_box_stops_at_the_images_edge(match, monkeypatch):
@@ -270,11 +279,21 @@ def test_bench_names_a_bad_box(bench, tmp_path, box, message):
     assert message in bench().partition("pair1_frm1_a_10")[2]
 
 
+@pytest.mark.parametrize("zoom_xy", [(1.25, 1.25), (0.8, 0.8), (1.25, 1.0)])
+def test_imagenet_features_follow_a_change_of_size(data, zoom_xy):
+    image = read_picture(min((data / "naip" / "test").glob("*.tif")))[:123, :161]
+    zoomed = cv2.resize(image, None, fx=zoom_xy[0], fy=zoom_xy[1])
+    find, truth = Finder(SETTINGS).find, np.multiply((X, Y, W, H), zoom_xy * 2)
+    found = (find(image[Y : Y + H, X : X + W], zoomed, method) for method in ("blend", "sized"))
+    rigid, sized = (overlap([box.x, box.y, box.w, box.h], truth) for box in found)
+    assert sized > max(rigid + 0.05, 0.75)
+
+
 def test_imagenet_features_find_ground_in_another_year(data):
     find, errors_px = Finder(SETTINGS).find, []
     for path in sorted((data / "naip" / "test").glob("*_2016_*.tif"))[:5]:
         later = path.with_name(path.name.replace("2016", "2020"))
-        found = find(read_picture(path)[50:140, 130:220], read_picture(later), "blend")
+        found = find(read_picture(path)[50:140, 130:220], read_picture(later), "sized")
         errors_px.append(np.hypot(found.x - 130, found.y - 50))
     assert len(errors_px) == 5
     assert max(errors_px) < 5

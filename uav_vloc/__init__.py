@@ -2,7 +2,7 @@
 
 from importlib import import_module
 
-__version__ = "0.4.0"
+__version__ = "0.5.0"
 
 # Each is imported when it is first used, so that the command starts fast. See also __init__.pyi.
 _HOMES = {

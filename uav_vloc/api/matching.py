@@ -14,7 +14,7 @@ def match(
     template: AnyPath,
     image: AnyPath,
     *,
-    method: str = "blend",
+    method: str = "sized",
     heatmap: AnyPath | None = None,
     settings: Settings | None = None,
 ) -> dict[str, float]:

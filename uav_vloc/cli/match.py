@@ -8,14 +8,14 @@ import click
 import uav_vloc
 from uav_vloc.cli.common import PATH, check_output, with_settings
 
-METHOD_NAMES = ("blend", "cooccurrence", "sized", "fused", "correlation", "qatm", "ncc")
+METHOD_NAMES = ("sized", "blend", "cooccurrence", "fused", "correlation", "qatm", "ncc")
 
 
 @click.command()
 @click.argument("template", type=PATH)
 @click.argument("image", type=PATH)
 @click.option(
-    "--method", default="blend", metavar="NAME", help=f"{', '.join(METHOD_NAMES)}. Default: blend."
+    "--method", default="sized", metavar="NAME", help=f"{', '.join(METHOD_NAMES)}. Default: sized."
 )
 @click.option("--heatmap", type=PATH, metavar="FILE", help="A PNG or JPEG of the scores to write.")
 @with_settings

@@ -1,4 +1,4 @@
-"""Finds a picture of an object in an image, at the same scale and the same way up."""
+"""Finds a picture of an object in an image, at about the same scale and the same way up."""
 
 import math
 from dataclasses import dataclass
@@ -55,7 +55,7 @@ def _fused(template: NDArray, image: NDArray) -> NDArray:
 _CELL_SCORES = {"fused": _fused, "correlation": correlation_heat, "qatm": _mean_quality}
 # The image's area to aim at, and the least side to leave a template, in pixels.
 _ZOOMS = {"blend": (200_000, 32), "cooccurrence": (50_000, 20)}
-METHODS = (*_ZOOMS, "sized", *_CELL_SCORES, "ncc")
+METHODS = ("sized", *_ZOOMS, *_CELL_SCORES, "ncc")
 
 
 class Finder:
@@ -95,11 +95,14 @@ class Finder:
         near = image[top : y + 2 * height, left : x + 2 * width]
         zoom = Zoom.choose(template.shape, near.shape, *_ZOOMS["blend"])
         cells_per_px = zoom.xy / CELL_PX
-        corner, size = refitted(
-            self._taps().template_cells(zoom.of(template))["conv3_3"],
-            self._taps().cells(zoom.of(near))["conv3_3"],
+        fit = refitted(
+            self._taps().template_cells(zoom.of(template)),
+            self._taps().cells(zoom.of(near)),
             np.subtract((x, y), origin) * cells_per_px,
         )
+        if fit is None:
+            return x, y, width, height
+        corner, size = fit
         corners = np.rint(origin + np.array([corner, corner + size]) / cells_per_px).astype(int)
         (left, top), (right, bottom) = corners.clip(0, image.shape[1::-1]).tolist()
         return left, top, right - left, bottom - top

@@ -32,18 +32,26 @@ def standardised(
     return template, image
 
 
-def qatm_heat(
+def cell_quality(
     template_cells: NDArray, image_cells: NDArray, beta: float = BETA, power: float = 1.0
 ) -> NDArray:
-    """QATM as published: the sum, over the window, of each image cell's best match quality D.
+    """(H, W): each image cell's best match quality D, raised to `power`.
 
-    Cells are at most 1 long, as `standardised` leaves them. D is raised to `power` first.
+    Cells are at most 1 long, as `standardised` leaves them.
     """
-    height, width, channels = template_cells.shape
+    channels = template_cells.shape[2]
     log_quality = best_log_quality(
         template_cells.reshape(-1, channels), image_cells.reshape(-1, channels), beta
     )
-    quality = np.exp(power * log_quality, dtype=np.float64).reshape(image_cells.shape[:2])
+    return np.exp(power * log_quality, dtype=np.float64).reshape(image_cells.shape[:2])
+
+
+def qatm_heat(
+    template_cells: NDArray, image_cells: NDArray, beta: float = BETA, power: float = 1.0
+) -> NDArray:
+    """QATM as published: the sum of `cell_quality` over the window."""
+    height, width = template_cells.shape[:2]
+    quality = cell_quality(template_cells, image_cells, beta, power)
     sums = np.pad(quality, ((1, 0), (1, 0))).cumsum(0).cumsum(1)
     columns = sums[height:] - sums[:-height]
     return columns[:, width:] - columns[:, :-width]
