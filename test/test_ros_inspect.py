@@ -78,6 +78,12 @@ def test_each_fault_is_named(fault, start, words):
     assert line.startswith(start) and words in line and " -> " in line
 
 
+def test_the_rates_that_are_asked_for_pass_with_a_message_cut_off():
+    counted = {"image.rate_hz": "4.8", "attitude.rate_hz": "9.8", "height.rate_hz": "1.8"}
+    assert all(line.startswith("OK") for line in lines(counted))
+    assert lines({"height.rate_hz": "1.6"})[4].startswith("FAIL  height: /height: only 1.6 Hz")
+
+
 def test_ardupilots_parameters_are_held_against_the_nodes():
     read = {"GPS1_TYPE": "1", "GPS1_DELAY_MS": "150", "EK3_SRC1_POSZ": "3", "GPS_AUTO_SWITCH": "2"}
     given = {"autopilot": "ardupilot", "ardupilot_gps": 1, "ardupilot_gps_delay_ms": 150}

@@ -10,6 +10,7 @@ from uav_vloc.ros.observed import Observed, Offer
 from uav_vloc.ros.parameters import NodeSettings
 
 _GOOD_HZ = {"image": 5.0, "attitude": 10.0, "height": 2.0, "gimbal": 5.0}
+_ONE_MESSAGE_HZ = 0.2  # a rate is a count over 5 s, whose ends can cut one message off
 _OPTIONAL = ("velocity", "gnss")
 _AHEAD_S, _BEHIND_S = 0.05, 0.5  # of a stamp, against the node's clock
 _FIELD_OF_VIEW_DEG = (20, 150)  # across, as if the lens had no distortion
@@ -90,8 +91,9 @@ class _Input:
                 yield self._finding(Level.WARN, found, "see Large images in docs/ros.md")
 
     def _rate(self) -> Iterator[Finding]:
-        if self._rate_hz < (good_hz := _GOOD_HZ[self._name]):
-            stale = self._name != "image" and self._rate_hz * self._settings.max_telemetry_gap_s < 1
+        most_hz = round(self._rate_hz + _ONE_MESSAGE_HZ, 1)
+        if most_hz < (good_hz := _GOOD_HZ[self._name]):
+            stale = self._name != "image" and most_hz * self._settings.max_telemetry_gap_s < 1
             found, remedy = f"only {self._rate_hz:g} Hz", f"raise it to {good_hz:g} Hz or more"
             yield self._finding(Level.FAIL if stale else Level.WARN, found, remedy)
 
