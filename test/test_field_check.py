@@ -8,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from uav_vloc.autopilot.settings import AutopilotSettings
+from uav_vloc.errors import InputError
 from uav_vloc.field import computer, latency
 from uav_vloc.field.finding import Finding, Level
 from uav_vloc.field.route import lay_route, longest_run
@@ -106,6 +107,15 @@ def test_a_hill_between_waypoints_lowers_a_straight_leg(datum, lowest_m):
     assert route.course_deg == pytest.approx(90, abs=0.01)
 
 
+@pytest.mark.parametrize(
+    ("east_m", "why"), [((2e6, 2e6 + 100), "the right map"), ((-6e5, 6e5), "1000 km long")]
+)
+def test_a_far_mission_is_told_from_a_long_one(east_m, why):
+    ends = tuple(Waypoint(*GRID.to_lat_lon_deg(east, 0), 80, Datum.GROUND) for east in east_m)
+    with pytest.raises(InputError, match=why):
+        lay_route(Mission(ends, None), BuiltMap(GRID, (), None, ""), None, None)
+
+
 @given(st.lists(st.booleans(), min_size=1))
 def test_the_longest_run(flags):
     runs = "".join("1" if flag else " " for flag in flags).split()
@@ -147,6 +157,7 @@ def test_the_running_node_is_asked_and_a_warning_fails_only_when_strict(capsys, 
         return [Finding(Level.WARN, "imu", f"silent\nfor {seconds:g} s", "start it")]
 
     monkeypatch.setattr(inspect, "inspect_running", inspect_running)
-    status, found, _ = command(capsys, "check", "--running", "--seconds", 2)
+    status, found, said = command(capsys, "check", "--running", "--seconds", 2)
+    assert said == "1 finding: 0 FAIL, 1 WARN\n"
     assert (status, found) == (0, {"imu": "WARN  imu: silent for 2 s -> start it"})
     assert command(capsys, "check", "--running", "--strict")[0] == 3

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from cli_support import errors_m, rows, run
 
+import uav_vloc
 from uav_vloc.sim.demo import demo_ground
 
 COLUMNS = (
@@ -40,6 +41,24 @@ def test_demo_leaves_a_track_that_is_not_its_own(tmp_path):
     (tmp_path / "flight").mkdir()
     assert run("demo", "--out", tmp_path).returncode == 1
     assert (tmp_path / "track.csv").read_text() == "mine"
+
+
+@pytest.mark.parametrize(
+    ("place_deg", "how_far"),
+    [((47.3977, 8.5456), None), ((47.4977, 8.5456), "10.8 km"), ((8.5456, 47.3977), "far")],
+)
+def test_a_start_or_a_failed_flight_off_the_map_is_named(flight, tmp_path, place_deg, how_far):
+    folder, site, said = tmp_path / "flight", flight / "map.tif", []
+    (folder / "frames").mkdir(parents=True)
+    cv2.imwrite(str(folder / "frames" / "0.png"), np.zeros((48, 64, 3), np.uint8))
+    (folder / "telemetry.csv").write_text("time_s,height_agl_m\n0,100\n")
+    (folder / "truth.csv").write_text("time_s,lat_deg,lon_deg\n0,{},{}\n".format(*place_deg))
+    uav_vloc.locate(folder, site, tmp_path / "track.csv", near_deg=place_deg, say=said.append)
+    expected = [
+        f"--near lies {how_far} off {site}; is it LAT,LON?",
+        f"the recorded positions lie {how_far} off {site}; is it the right map?",
+    ]
+    assert [line for line in said if line.endswith("?")] == (expected if how_far else [])
 
 
 def test_one_bad_frame_does_not_end_the_run(flight, tmp_path):

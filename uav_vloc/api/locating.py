@@ -10,6 +10,7 @@ from uav_vloc.api.inputs import open_input
 from uav_vloc.errors import InputError
 from uav_vloc.files import PICTURES, AnyPath, check_target, optional_path
 from uav_vloc.fuse.navigator import Navigator
+from uav_vloc.maps.built import BuiltMap
 from uav_vloc.nets.runner import limit_threads
 from uav_vloc.recordings.photos import SUFFIXES as PHOTOS
 from uav_vloc.recordings.results.track import writing_track
@@ -19,6 +20,8 @@ from uav_vloc.report.tally import Tally
 from uav_vloc.settings import Settings
 
 _NEAR_SIGMA_M = 20.0
+_BESIDE_M = 100.0
+_TRUE_TO_SCALE_M = 1e6  # farther out, the map's grid stretches distances
 _ENOUGH_PX = 1200  # the longer side of a photo, of which a match uses a few hundred
 
 
@@ -67,6 +70,8 @@ def locate(
         localizer = navigator.localizer
         if near_deg is not None:
             navigator.start_at(near_deg[0], near_deg[1], _NEAR_SIGMA_M)
+            if how_far := _off_the_map(localizer.map, [near_deg]):
+                say(f"--near lies {how_far} off {map_path}; is it LAT,LON?")
         say(recording.choices)
         say(f"runner: {localizer.extractor.runner.name}")
         frames = tqdm(with_truth(recording), "locating", recording.count, False, disable=None)
@@ -76,7 +81,19 @@ def locate(
             tally.add(row)
     score = tally.score()
     say(f"{', '.join(map(str, outs))}: {score.summary()}")
+    recorded_deg = [row.truth_lat_lon_deg for row in tally.sample if row.truth_lat_lon_deg]
+    if not score.fixes and (how_far := _off_the_map(localizer.map, recorded_deg)):
+        say(f"the recorded positions lie {how_far} off {map_path}; is it the right map?")
     if picture:
         write_picture(picture, draw_track(localizer.map, tally.sample, score))
         say(f"{picture}: the track on the map")
     return score
+
+
+def _off_the_map(built: BuiltMap, places_deg: Sequence[Sequence[float]]) -> str | None:
+    """How far out the nearest place lies, in words; None if it is on the map or beside it."""
+    each_m = (built.off_by_m(*built.grid.to_east_north_m(*place)) for place in places_deg)
+    off_m = min(each_m, default=0.0)
+    if off_m < _BESIDE_M:
+        return None
+    return f"{off_m / 1000:.1f} km" if off_m < _TRUE_TO_SCALE_M else "far"

@@ -14,7 +14,6 @@ from uav_vloc.maps.built import BuiltMap
 from uav_vloc.nets.runner import limit_threads
 from uav_vloc.report import moments
 from uav_vloc.report.document import write_page
-from uav_vloc.report.ground import extent_m
 from uav_vloc.report.logs import LogReader, is_flight_log, last_flight
 from uav_vloc.report.series import Series, read_csv
 from uav_vloc.settings import Settings
@@ -84,8 +83,7 @@ def _reaches(series: Series, built: BuiltMap) -> bool:
     places_deg = np.column_stack([series["lat_deg"], series["lon_deg"]])
     if not len(known_deg := places_deg[np.isfinite(places_deg).all(1)]):
         return True
-    at_m = np.array(built.grid.to_east_north_m(*known_deg[0]))
-    return bool(np.abs(at_m - np.clip(at_m, *extent_m(built))).max() < _FAR_M)
+    return built.off_by_m(*built.grid.to_east_north_m(*known_deg[0])) < _FAR_M
 
 
 def _read(path: Path) -> tuple[Series, LogReader | None]:

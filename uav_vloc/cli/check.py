@@ -39,6 +39,7 @@ def check(strict: bool, **options: Any) -> None:
     found = uav_vloc.check(**options, config=config_file(), say=say, show=click.echo)
     levels = [finding.level for finding in found]
     failed, warned = levels.count(Level.FAIL), levels.count(Level.WARN)
-    say(f"{len(levels)} findings: {failed} FAIL, {warned} WARN")
+    noun = "finding" if len(levels) == 1 else "findings"
+    say(f"{len(levels)} {noun}: {failed} FAIL, {warned} WARN")
     if failed or (strict and warned):
         sys.exit(_FAILED)

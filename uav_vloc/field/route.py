@@ -38,10 +38,11 @@ def lay_route(
         waypoints += [waypoint] * len(ring)
     corners_m = np.column_stack([np.real(corners), np.imag(corners)])
     along_m = np.append(0, np.cumsum(np.abs(np.diff(corners))))
-    if not (np.abs(corners_m).max() < LONGEST_M and along_m[-1] < LONGEST_M):
-        raise InputError(
-            f"the mission goes over {LONGEST_M / 1000:.0f} km, or that far from the map"
-        )
+    limit = f"{LONGEST_M / 1000:.0f} km"
+    if not np.abs(corners_m).max() < LONGEST_M:
+        raise InputError(f"the mission goes over {limit} from the map; is it the right map?")
+    if not along_m[-1] < LONGEST_M:
+        raise InputError(f"the mission is over {limit} long; check it in parts")
     flown = [index for index, waypoint in enumerate(waypoints) if not waypoint.on_ground]
     if height_agl_m is not None:
         flown, heights_m, following = [0], np.array([height_agl_m]), np.ones(1)

@@ -40,3 +40,10 @@ class BuiltMap:
     terrain: Terrain | None
     weights_identity: str
     attributions: tuple[str, ...] = ()  # the credits of its rasters and terrain
+
+    def off_by_m(self, east_m: float, north_m: float) -> float:
+        """How far a point of the grid lies outside the map; 0 within it."""
+        finest = self.levels[0]
+        corners_m = finest.pixels.to_east_north_m([(0, 0), finest.bgra.shape[1::-1]])
+        nearest_m = np.clip((east_m, north_m), corners_m.min(0), corners_m.max(0))
+        return float(np.hypot(*(nearest_m - (east_m, north_m))))

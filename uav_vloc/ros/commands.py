@@ -50,8 +50,7 @@ def start_from(
     # RViz claims half a metre for any click. Past the map's size, a larger sigma says no more.
     stated_m = min(math.sqrt(max(0.0, *variances_m2)), math.dist(*corners_m))
     sigma_m = max(stated_m, settings.start_sigma_m)
-    nearest_m = np.clip((east_m, north_m), corners_m.min(0), corners_m.max(0))
-    if (off_m := math.dist(nearest_m, (east_m, north_m))) > _SIGMAS * sigma_m:
+    if (off_m := built.off_by_m(east_m, north_m)) > _SIGMAS * sigma_m:
         raise InputError(f"it is {off_m / 1000:.3g} km off the map")
     return Start(east_m, north_m, sigma_m)
 
