@@ -17,8 +17,11 @@ from uav_vloc.geometry.heights import Datum
 from uav_vloc.maps.built import BuiltMap
 from uav_vloc.maps.mission import Mission, Waypoint
 from uav_vloc.maps.terrain import Terrain
+from uav_vloc.nets.extractor import Extractor
+from uav_vloc.nets.runner import INT8_NOTE
 from uav_vloc.recordings.calibration import write_camera
 from uav_vloc.ros import inspect
+from uav_vloc.settings import Settings
 from uav_vloc.sim.rigged import LENS
 
 
@@ -129,10 +132,19 @@ def test_this_computer_agrees_with_torch_and_is_timed(capsys, site, monkeypatch)
     assert "95% of 480 x 360 frames take under" in found["latency"]
 
 
-@pytest.mark.parametrize("factor", [1.1, np.nan])
-def test_a_runner_that_computes_otherwise_fails(factor):
-    finding = computer.agreement("net", lambda x: factor * x, lambda x: x, np.ones((3, 4, 4)))
-    assert finding.level is Level.FAIL
+@pytest.mark.parametrize(("factor", "name"), [(1.1, "cpu"), (np.nan, "cpu"), (1.2, INT8_NOTE)])
+def test_a_runner_that_computes_otherwise_fails(factor, name):
+    def runner(images):
+        return factor * images
+
+    runner.name = name
+    assert computer.agreement("net", runner, lambda x: x, np.ones((3, 4, 4))).level is Level.FAIL
+
+
+def test_the_descriptor_is_checked_in_the_form_that_flies():
+    runner, descriptor, tracker = computer._networks(Settings(runner="cpu"), "light")
+    assert Extractor.open(Settings(runner="cpu")).runner.name in str(runner)
+    assert descriptor.level is tracker.level is Level.OK
 
 
 def test_a_cv_bridge_that_crashes_is_a_finding(tmp_path, monkeypatch):

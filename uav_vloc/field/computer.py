@@ -16,7 +16,8 @@ from uav_vloc.errors import InputError
 from uav_vloc.field.finding import Finding, Level
 from uav_vloc.field.latency import judge_latency, pose_times_ms
 from uav_vloc.nets.contrast import normalise_contrast
-from uav_vloc.nets.runner import Runner, open_runner
+from uav_vloc.nets.extractor import Extractor
+from uav_vloc.nets.runner import INT8_NOTE, Runner, open_runner
 from uav_vloc.nets.siamese_files import read_weights
 from uav_vloc.nets.tracker_graphs import tracker_graphs, weights_path
 from uav_vloc.nets.vgg import Descriptor
@@ -25,6 +26,7 @@ from uav_vloc.settings import Settings
 from uav_vloc.sim.world import draw_world
 
 _MOST_ERROR = 0.03  # of the cells' RMS length; 16-bit arithmetic gives a third of that
+_MOST_INT8_ERROR = 0.15  # rounding gives about half of that
 _JETSON = Path("/etc/nv_tegra_release")
 _PREPARE = "run `uav-vloc prepare` while there is a network, or see docs/runners.md"
 _CONVERT = """
@@ -50,20 +52,19 @@ def check_computer(
 def _networks(settings: Settings, tracker_network: str) -> Iterator[Finding]:
     """Opening them fetches and builds what is missing, just as a node's start would."""
     try:
-        graph = descriptor_graph(settings)
-        runner = open_runner(graph, settings)
+        runner = Extractor.open(settings).runner
     except InputError as error:
         yield Finding(Level.FAIL, "descriptor", str(error), _PREPARE)
     else:
         yield _runner(runner.name, settings)
-        yield _descriptor(graph, runner, settings)
+        yield _descriptor(runner, settings)
     try:
         embed, _ = (open_runner(g, settings) for g in tracker_graphs(tracker_network, settings))
         model = read_weights(weights_path(tracker_network), settings)
     except InputError as error:
         yield Finding(Level.FAIL, "tracker", str(error), _PREPARE)
     else:
-        crop = draw_world(model.layout.search_px, seed=0, year=0).transpose(2, 0, 1) / 128 - 1
+        crop = draw_world(model.layout.search_px, seed=0, year=0).transpose(2, 0, 1)
         yield agreement("tracker", embed, model.embed, crop)
 
 
@@ -73,7 +74,7 @@ def agreement(subject: str, runner: Runner, model: Callable, image: NDArray) -> 
         expected = model(torch.from_numpy(images)).numpy()
     error = np.linalg.norm(runner(images) - expected) / np.linalg.norm(expected)
     found = f"its weights are here, and its output is {error:.1%} from torch's"
-    if error < _MOST_ERROR:
+    if error < (_MOST_INT8_ERROR if INT8_NOTE in runner.name else _MOST_ERROR):
         return Finding(Level.OK, subject, found)
     remedy = "delete the cache's engines and check again; if it stays, set runner: cpu"
     return Finding(Level.FAIL, subject, found, remedy)
@@ -100,7 +101,8 @@ def _runner(name: str, settings: Settings) -> Finding:
     return Finding(Level.OK, "runner", name)
 
 
-def _descriptor(graph: Path, runner: Runner, settings: Settings) -> Finding:
+def _descriptor(runner: Runner, settings: Settings) -> Finding:
+    graph = descriptor_graph(settings)
     model = Descriptor(imagenet=settings.features == "vgg16").eval()
     weights = {
         each.name: torch.tensor(onnx.numpy_helper.to_array(each))

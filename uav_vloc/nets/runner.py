@@ -14,6 +14,7 @@ from uav_vloc.errors import InputError
 from uav_vloc.nets.cpu import CpuRunner
 from uav_vloc.settings import Settings
 
+INT8_NOTE = ", with 8-bit convolutions"  # in such a runner's name
 _X86 = ("x86_64", "AMD64")
 
 
@@ -63,7 +64,7 @@ def open_runner(graph: Path, settings: Settings, int8: Path | None = None) -> Ru
             if not (isinstance(error, ModuleNotFoundError) and error.name == "tensorrt"):
                 note = f"; TensorRT cannot be used: {reason}"
     if int8 and platform.machine() in _X86:
-        graph, note = int8, f", with 8-bit convolutions{note}"
+        graph, note = int8, INT8_NOTE + note
     runner = CpuRunner(graph, thread_count(settings))
     runner.name += note
     return runner
