@@ -24,7 +24,7 @@ from uav_vloc.localize.types import Refusal
 from uav_vloc.recordings.open import open_recording
 from uav_vloc.recordings.results.flight_log import FlightLog
 from uav_vloc.recordings.results.track import COLUMNS, writing_track
-from uav_vloc.report import moments
+from uav_vloc.report import document, moments
 from uav_vloc.report.figures import elapsed_s, headlines
 from uav_vloc.report.logs import LogReader
 from uav_vloc.report.score import Row, within_ellipse
@@ -172,6 +172,17 @@ def test_an_hour_on_a_phone_hides_no_spike_and_no_refusal(browser, tmp_path):
         page.tap("#closer")
         start_s, end_s = page.evaluate("byId('charts').layout.xaxis.range")
         assert (start_s, end_s) == pytest.approx((2333 - 450, 2333 + 450), abs=1)
+
+
+def test_the_first_view_takes_in_gnss_only_where_it_is_on_the_map(navigator):
+    table = {
+        "east": np.array([0, np.nan, np.nan]),
+        "north": np.array([0, np.nan, np.nan]),
+        "gnss_east": np.array([1.0, 100, 9000]),
+        "gnss_north": np.array([-1.0, -200, 0]),
+    }
+    view_m = document._view_m([table], navigator.localizer.map)
+    np.testing.assert_allclose(view_m, [[-15, -230], [115, 30]])
 
 
 def test_one_lost_frame_with_no_time_opens(browser, tmp_path):

@@ -16,7 +16,6 @@ from uav_vloc.localize.prior import make_prior
 from uav_vloc.localize.screen import screen_angle
 from uav_vloc.localize.types import Frame, Telemetry
 from uav_vloc.maps.built import BuiltMap
-from uav_vloc.report.ground import extent_m
 from uav_vloc.settings import Settings
 
 _MOST_SPOTS = 1200
@@ -65,7 +64,7 @@ class Outlook:
             low_m = route.east_north_m.min(0) - 1.5 * view_m
             high_m = route.east_north_m.max(0) + 1.5 * view_m
         else:
-            low_m, high_m = extent_m(self.map)
+            low_m, high_m = self.map.extent_m
         size_m = high_m - low_m
         step_m = max(view_m / _SPOTS_A_VIEW, math.sqrt(size_m.prod() / _MOST_SPOTS))
         pixels = PixelGrid(low_m[0], high_m[1], step_m)

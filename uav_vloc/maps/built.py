@@ -1,5 +1,6 @@
 """A built map, as the localiser reads it."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -41,9 +42,13 @@ class BuiltMap:
     weights_identity: str
     attributions: tuple[str, ...] = ()  # the credits of its rasters and terrain
 
+    @property
+    def extent_m(self) -> NDArray:
+        """The south-west and north-east corners."""
+        finest = self.levels[0]
+        height_px, width_px = finest.bgra.shape[:2]
+        return finest.pixels.to_east_north_m(np.subtract([(0, height_px), (width_px, 0)], 0.5))
+
     def off_by_m(self, east_m: float, north_m: float) -> float:
         """How far a point of the grid lies outside the map; 0 within it."""
-        finest = self.levels[0]
-        corners_m = finest.pixels.to_east_north_m([(0, 0), finest.bgra.shape[1::-1]])
-        nearest_m = np.clip((east_m, north_m), corners_m.min(0), corners_m.max(0))
-        return float(np.hypot(*(nearest_m - (east_m, north_m))))
+        return math.dist((east_m, north_m), np.clip((east_m, north_m), *self.extent_m))

@@ -20,7 +20,7 @@ from uav_vloc.files import replacing
 from uav_vloc.geometry.geodesy import LocalGrid, PixelGrid
 from uav_vloc.maps.built import BuiltMap
 from uav_vloc.report.figures import elapsed_s, headlines
-from uav_vloc.report.ground import extent_m, north_up
+from uav_vloc.report.ground import north_up
 from uav_vloc.report.moments import Moment
 from uav_vloc.report.score import ELLIPSE_95, FALSE_FIX_M
 from uav_vloc.report.series import STATES, Series
@@ -32,6 +32,7 @@ _REGISTER = re.compile(r"\.register\(\[(?:[\w$]+\(\),?){20,}\]\)")
 _WRAPPERS = re.compile(r'\(\) => (\{\s*"use strict";var Plotly=\()\(\)=>(.*\})(\)\);\s*)$', re.S)
 _BACKDROP_PX = 3072
 _LEAST_VIEW_M = 60.0
+_VIEW_SPANS = 1.3  # of the flight's, which keeps its ends clear of the buttons
 _TYPES = {"lat_deg": "f8", "lon_deg": "f8", "state": "u1", "reason": "u1"}  # or else f4
 _SHOWN = (
     "frame",
@@ -160,13 +161,18 @@ def _grid_at_start(all_series: list[Series]) -> LocalGrid:
 
 def _view_m(tables: Iterable[dict[str, NDArray]], built: BuiltMap | None) -> NDArray:
     """The south-west and north-east corners of all that was placed, or else of the map."""
-    if placed := [np.stack([t["east"], t["north"]], 1) for t in tables if "east" in t]:
-        places_m = np.vstack(placed).astype(float)
-        places_m = places_m[np.isfinite(places_m).all(1)]
-    else:
-        places_m = extent_m(built) if built else np.zeros((1, 2))
+    placed = [np.empty((0, 2))]
+    for table in tables:
+        if "east" in table:
+            placed.append(np.column_stack([table["east"], table["north"]]))
+        if built and "gnss_east" in table:  # a spoofed receiver can be anywhere
+            gnss_m = np.column_stack([table["gnss_east"], table["gnss_north"]])
+            placed.append(gnss_m[(gnss_m == gnss_m.clip(*built.extent_m)).all(1)])
+    places_m = np.vstack(placed)
+    if not len(places_m := places_m[np.isfinite(places_m).all(1)]):
+        places_m = built.extent_m if built else np.zeros((1, 2))
     middle_m = (places_m.min(0) + places_m.max(0)) / 2
-    reach_m = np.maximum(1.2 * np.ptp(places_m, axis=0), _LEAST_VIEW_M) / 2
+    reach_m = np.maximum(_VIEW_SPANS * np.ptp(places_m, axis=0), _LEAST_VIEW_M) / 2
     return np.array([middle_m - reach_m, middle_m + reach_m])
 
 
@@ -174,7 +180,7 @@ def _backdrop(built: BuiltMap, view_m: NDArray) -> dict[str, Any] | None:
     """The map round the view, wide enough for a window of any shape. None if it is elsewhere."""
     finest_m = built.levels[0].pixels.pixel_m
     reach_m = max(1.1 * np.ptp(view_m, axis=0).max(), 500 * finest_m)
-    low_m, high_m = np.clip(view_m.mean(0) + np.array([[-reach_m], [reach_m]]), *extent_m(built))
+    low_m, high_m = np.clip(view_m.mean(0) + np.array([[-reach_m], [reach_m]]), *built.extent_m)
     if (high_m - low_m).min() < finest_m:
         return None
     pixel_m = max(finest_m, (high_m - low_m).max() / _BACKDROP_PX)

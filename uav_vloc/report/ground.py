@@ -8,13 +8,6 @@ from uav_vloc.geometry.geodesy import PixelGrid
 from uav_vloc.maps.built import BuiltMap
 
 
-def extent_m(built: BuiltMap) -> NDArray:
-    """The map's south-west and north-east corners."""
-    finest = built.levels[0]
-    height_px, width_px = finest.bgra.shape[:2]
-    return finest.pixels.to_east_north_m(np.subtract([(0, height_px), (width_px, 0)], 0.5))
-
-
 def square_about(middle_m: NDArray, side_m: float, side_px: int) -> PixelGrid:
     return PixelGrid(middle_m[0] - side_m / 2, middle_m[1] + side_m / 2, side_m / side_px)
 

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from uav_vloc.files import replacing
 from uav_vloc.localize.types import Fix, Refusal
 from uav_vloc.maps.built import BuiltMap
-from uav_vloc.report.ground import extent_m, north_up, square_about
+from uav_vloc.report.ground import north_up, square_about
 from uav_vloc.report.score import ELLIPSE_95, Row, Score
 
 _TRACK_PX, _MATCH_PX = 1200, 480
@@ -24,7 +24,7 @@ class _Canvas:
     def __init__(self, built: BuiltMap, east_north_m: NDArray, side_px: int) -> None:
         finest = built.levels[0]
         if not len(east_north_m):
-            east_north_m = extent_m(built)
+            east_north_m = built.extent_m
         side_m = max(1.3 * np.ptp(east_north_m, axis=0).max(), 150 * finest.pixels.pixel_m)
         middle_m = (east_north_m.min(0) + east_north_m.max(0)) / 2
         self._pixels = square_about(middle_m, side_m, side_px)

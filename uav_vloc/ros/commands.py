@@ -45,10 +45,8 @@ def start_from(
         variances_m2 = message.pose.covariance[[0, 7]]
     if not np.isfinite([east_m, north_m, *variances_m2]).all():
         raise InputError("its position or covariance is out of range")
-    finest = built.levels[0]
-    corners_m = finest.pixels.to_east_north_m([(0, 0), finest.bgra.shape[1::-1]])
     # RViz claims half a metre for any click. Past the map's size, a larger sigma says no more.
-    stated_m = min(math.sqrt(max(0.0, *variances_m2)), math.dist(*corners_m))
+    stated_m = min(math.sqrt(max(0.0, *variances_m2)), math.dist(*built.extent_m))
     sigma_m = max(stated_m, settings.start_sigma_m)
     if (off_m := built.off_by_m(east_m, north_m)) > _SIGMAS * sigma_m:
         raise InputError(f"it is {off_m / 1000:.3g} km off the map")
