@@ -97,6 +97,7 @@ def test_a_plan_with_each_kind_of_pattern(read):
     ("text", "cause"),
     [
         ("lat,lon\n47,8", "is not a QGroundControl"),
+        pytest.param("{" + " " * 2**26, "limit of 64 MB", id="too large"),
         (LINES[:-9], "line 9 has"),
         (plan(), "no waypoints"),
         ("{}", "no 'mission'"),

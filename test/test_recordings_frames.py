@@ -173,6 +173,13 @@ def test_what_is_no_recording_is_refused(tmp_path, names, target, message):
         open_recording(tmp_path / target, Settings())
 
 
+def test_a_photo_past_the_limit_is_not_decoded(tmp_path, monkeypatch, caplog):
+    (tmp_path / "huge.pgm").write_bytes(b"P5 14000 13000 255 ")
+    monkeypatch.setattr(cv2, "imdecode", pytest.fail)
+    assert read_photo(tmp_path / "huge.pgm") is None
+    assert "over the limit of 178 megapixels" in caplog.text
+
+
 def test_a_calibration_for_another_size_is_refused_and_can_be_overridden(tmp_path):
     write_flight(tmp_path, flown(1))
     (tmp_path / "camera.yaml").rename(tmp_path / "right.yaml")

@@ -63,8 +63,10 @@ def read_mission(path: Path) -> Mission:
             content = file.read(_MAX_BYTES + 1)
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from error
+    if len(content) > _MAX_BYTES:
+        raise InputError(f"{path}: is larger than a mission's limit of {_MAX_BYTES >> 20} MB")
     text = content.decode("utf-8-sig", "replace").strip()
-    if len(content) > _MAX_BYTES or not text.startswith(("{", _TEXT_HEADER)):
+    if not text.startswith(("{", _TEXT_HEADER)):
         raise InputError(f"{path}: is not a QGroundControl .plan or a Mission Planner .waypoints")
     try:
         home_params, items = _plan(text) if text.startswith("{") else _lines(text)

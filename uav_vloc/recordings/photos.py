@@ -1,11 +1,14 @@
 """Photos: which files, in which order, and their pixels."""
 
+import logging
 import re
+import warnings
 from pathlib import Path
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
+from PIL import Image
 
 from uav_vloc.errors import InputError
 from uav_vloc.recordings.decode import decoded
@@ -18,6 +21,7 @@ _SHRUNK = {
     4: cv2.IMREAD_REDUCED_COLOR_4,
     8: cv2.IMREAD_REDUCED_COLOR_8,
 }
+_log = logging.getLogger(__name__)
 
 
 def list_photos(folder: Path, map_path: Path | None = None) -> list[Path]:
@@ -40,10 +44,13 @@ def cheap_shrink(path: Path, longest_px: int, enough_px: int) -> int:
 
 
 def read_photo(path: Path, *, upright: bool = False, shrink: int = 1) -> NDArray[np.uint8] | None:
-    """(H, W, 3) BGR, or None if the file is unreadable or cut off.
+    """(H, W, 3) BGR, or None if the file is unreadable, cut off or too large.
 
     Calibration and mounting describe the sensor, so EXIF's rotation applies only if `upright`.
     """
+    if _is_too_large(path):
+        _log.warning("%s: is over the limit of 178 megapixels", path)
+        return None
     flags = _SHRUNK[shrink] | cv2.IMREAD_ANYDEPTH
     if not upright:
         flags |= cv2.IMREAD_IGNORE_ORIENTATION
@@ -65,6 +72,17 @@ def whole_photo(path: Path, *, upright: bool = False) -> NDArray[np.uint8]:
     if (bgr := read_photo(path, upright=upright)) is None:
         raise InputError(f"{path}: is unreadable or cut off")
     return bgr
+
+
+def _is_too_large(path: Path) -> bool:
+    """By its header, against Pillow's limit. OpenCV would first decode gigabytes."""
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            Image.open(path).close()
+    except Exception as error:  # of any other fault, OpenCV is the judge
+        return isinstance(error, Image.DecompressionBombError)
+    return False
 
 
 def _natural_order(path: Path) -> tuple[list[str | int], str]:
