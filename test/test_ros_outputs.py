@@ -178,7 +178,7 @@ def test_a_starting_point_is_put_on_the_grid():
         (NavSatFix(latitude=95.0), "out of range"),
         (click(0, 0, frame="odom"), "its frame is 'odom'"),
         (click(0, 0, math.nan), "out of range"),
-        (click(700, 0), "0.195 km off the map"),
+        (click(700, 0), "is 0.2 km off the map"),  # its east edge is at 500 m
     ],
 )
 def test_a_useless_starting_point_is_named(message, cause):
