@@ -161,6 +161,11 @@ def test_a_sized_box_stops_at_the_images_edge(match, monkeypatch):
     assert tuple(match("template.png image.png --method sized").values())[:4] == (0, 0, 190, 140)
 
 
+def test_a_sliver_too_long_to_be_sized_keeps_its_box():
+    sliver, image = np.zeros((4, 900, 3), np.uint8), np.zeros((12, 2700, 3), np.uint8)
+    assert Finder(SETTINGS)._refit(sliver, image, 900, 4) == (900, 4, 900, 4)
+
+
 def test_an_image_too_long_for_the_blend_is_still_searched(match):
     cv2.imwrite("long.png", np.hstack([IMAGE[::-1, ::-1]] * 12 + [IMAGE])[30:70])
     assert match("template.png long.png")["x"] == 12 * 161 + X

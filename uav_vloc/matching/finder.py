@@ -94,6 +94,8 @@ class Finder:
         origin = left, top = max(x - width, 0), max(y - height, 0)
         near = image[top : y + 2 * height, left : x + 2 * width]
         zoom = Zoom.choose(template.shape, near.shape, *_ZOOMS["blend"])
+        if not zoom.fits(near.shape):  # a sliver, too long for the network
+            return x, y, width, height
         cells_per_px = zoom.xy / CELL_PX
         fit = refitted(
             self._taps().template_cells(zoom.of(template)),
