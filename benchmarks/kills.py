@@ -13,7 +13,6 @@ import subprocess
 import sys
 import tempfile
 import threading
-from itertools import count
 from pathlib import Path
 from signal import SIGKILL
 from urllib.parse import quote
@@ -77,16 +76,15 @@ def run(command: str, kill_at: int) -> int:
 
 def kills_outlived(command: str) -> int:
     run(command, 0)
-    for kill_at in count(1):
-        before = results()
-        if not run(command, kill_at):
-            return kill_at - 1
-        after = results()
+    kills, before = 0, results()
+    while run(command, kills + 1):
+        kills, after = kills + 1, results()
         for path, (inode, content) in before.items():
             # Another inode came by a rename that the kill let pass, and so is whole.
             if path not in after or (after[path][0] == inode and after[path][1] != content):
-                raise SystemExit(f"{command}: kill {kill_at} spoilt {path}")
-    raise AssertionError
+                raise SystemExit(f"{command}: kill {kills} spoilt {path}")
+        before = after
+    return kills
 
 
 @click.command(help=__doc__)
