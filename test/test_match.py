@@ -294,11 +294,12 @@ def test_imagenet_features_follow_a_change_of_size(data, zoom_xy):
     assert sized > max(rigid + 0.05, 0.75)
 
 
-def test_imagenet_features_find_ground_in_another_year(data):
+@pytest.mark.parametrize("method", ["blend", "sized"])
+def test_imagenet_features_find_ground_in_another_year(data, method):
     find, errors_px = Finder(SETTINGS).find, []
     for path in sorted((data / "naip" / "test").glob("*_2016_*.tif"))[:5]:
         later = path.with_name(path.name.replace("2016", "2020"))
-        found = find(read_picture(path)[50:140, 130:220], read_picture(later), "sized")
+        found = find(read_picture(path)[50:140, 130:220], read_picture(later), method)
         errors_px.append(np.hypot(found.x - 130, found.y - 50))
     assert len(errors_px) == 5
     assert max(errors_px) < 5
